@@ -28,6 +28,10 @@ const (
 	ModeSingle Mode = "single"
 	// ModeBroadcast has one shard on each instance that is live at the fire, and no failover.
 	ModeBroadcast Mode = "broadcast"
+	// ModeMap has the subtasks that a split makes at the start of each run.
+	ModeMap Mode = "map"
+	// ModeTasks has no fires. It runs the delayed tasks that are enqueued for it.
+	ModeTasks Mode = "tasks"
 )
 
 // Retry says how a failed shard is tried again.
@@ -100,7 +104,7 @@ func (s Spec) checkExecution() error {
 
 func (s Spec) checkMode() error {
 	var faults field.Errors
-	faults.Add(checkChoice(s.Mode, ModeSharded, ModeSingle, ModeBroadcast), "mode")
+	faults.Add(checkChoice(s.Mode, ModeSharded, ModeSingle, ModeBroadcast, ModeMap, ModeTasks), "mode")
 	if s.Mode == ModeSingle && s.Shards > 1 {
 		faults.Addf("shards", "make it 1, or use mode: sharded", "mode: single has one shard, not %d", s.Shards)
 	}

@@ -85,7 +85,7 @@ type Spec struct {
 	// MaxFailovers is how often one shard of one run may fail over. Default 3.
 	MaxFailovers int `yaml:"max_failovers" json:"max_failovers,omitempty" nonzero:"use 1 or more, or failover: false"`
 
-	// Mode is [ModeSharded] (the default), [ModeSingle] or [ModeBroadcast].
+	// Mode is [ModeSharded] (the default), [ModeSingle], [ModeBroadcast], [ModeMap] or [ModeTasks].
 	Mode Mode `yaml:"mode" json:"mode,omitempty"`
 	// AlwaysOn keeps one run going at all times, in place of a trigger.
 	AlwaysOn bool `yaml:"always_on" json:"always_on,omitempty"`
@@ -102,10 +102,16 @@ type Spec struct {
 	// Selector keeps the job to instances that have all these labels.
 	Selector map[string]string `yaml:"selector" json:"selector,omitempty"`
 	// MaxShardsPerInstance is how many of the job's shards run at once on one
-	// instance. The rest wait. Default: no limit.
+	// instance. The rest wait. Default: no limit, but 128 for subtasks and delayed tasks.
 	MaxShardsPerInstance int `yaml:"max_shards_per_instance" json:"max_shards_per_instance,omitempty" nonzero:"use 1 or more, or leave it out for no limit"`
 	// Priority orders the attempts that wait on a full instance, highest first.
 	Priority int `yaml:"priority" json:"priority,omitempty"`
+	// Concurrency is how many subtasks or delayed tasks run at once in the whole
+	// app. Default: as many as MaxShardsPerInstance allows.
+	Concurrency int `yaml:"concurrency" json:"concurrency,omitempty" nonzero:"use 1 or more, or leave it out for no limit"`
+
+	// Steps, by name, make this a workflow, which runs other jobs and has no handler.
+	Steps map[string]Step `yaml:"steps" json:"steps,omitempty" nonzero:"list the workflow's steps"`
 }
 
 // Overlap says what a fire does to a shard whose lane is busy.

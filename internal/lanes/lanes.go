@@ -35,21 +35,27 @@ func Shards(chunk uint32, set uint64) iter.Seq[int] {
 	}
 }
 
-// A job's run listeners are dispatched like shards, in a chunk of their own
-// that lies past the shards of any job.
+// A job's run listeners, and a map's split and reduce, are dispatched like
+// shards, in a chunk of their own that lies past the shards of any job.
 const (
 	ListenerChunk = 1 << 20
 	BeforeRun     = 1 << 0
 	AfterRun      = 1 << 1
+	Split         = 1 << 2
+	Reduce        = 1 << 3
 )
 
-// Name returns a shard's number as people read it, or which listener it stands for.
+// Name returns a shard's number as people read it, or which call it stands for.
 func Name(shard int) string {
 	switch {
 	case shard/Width != ListenerChunk:
 		return strconv.Itoa(shard)
 	case Of(shard) == BeforeRun:
 		return "before-run"
+	case Of(shard) == Split:
+		return "split"
+	case Of(shard) == Reduce:
+		return "reduce"
 	}
 	return "after-run"
 }

@@ -17,6 +17,9 @@ type State struct {
 	Members     map[uint64]*storepb.Member
 	Jobs        map[string]*Job
 	Checkpoints map[Key]*storepb.Checkpoint
+	Tasks       map[Key]*storepb.Task
+	Steps       map[Key]*storepb.Step
+	Kept        map[Key]*storepb.Kept
 	// Damaged holds the entries that cannot be decoded, or that say that their
 	// job's others do not fit together.
 	Damaged map[Key]error
@@ -36,6 +39,9 @@ func NewState() *State {
 		Members:     map[uint64]*storepb.Member{},
 		Jobs:        map[string]*Job{},
 		Checkpoints: map[Key]*storepb.Checkpoint{},
+		Tasks:       map[Key]*storepb.Task{},
+		Steps:       map[Key]*storepb.Step{},
+		Kept:        map[Key]*storepb.Kept{},
 		Damaged:     map[Key]error{},
 	}
 }
@@ -66,6 +72,12 @@ func (s *State) Apply(key Key, value []byte) {
 		}
 	case storepb.Kind_KIND_CHECKPOINT:
 		err = decodeInto(s.Checkpoints, key, value)
+	case storepb.Kind_KIND_TASK:
+		err = decodeInto(s.Tasks, key, value)
+	case storepb.Kind_KIND_STEP:
+		err = decodeInto(s.Steps, key, value)
+	case storepb.Kind_KIND_KEPT:
+		err = decodeInto(s.Kept, key, value)
 	default:
 		err = s.applyToJob(key, value)
 	}

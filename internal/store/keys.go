@@ -42,6 +42,9 @@ func (s *Store) App(name string) *App {
 	return &App{Store: s, name: name, prefix: s.root + "app/" + name + "/"}
 }
 
+// Name returns the app's name.
+func (a *App) Name() string { return a.name }
+
 func (s *Store) appsDir() string     { return s.root + "apps/" }
 func (s *Store) consolesDir() string { return s.root + "consoles/" }
 

@@ -8,6 +8,8 @@ import (
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/shardcron/shardcron/proto/storepb"
 )
 
 // opsPerLevel fits etcd's default of 128 operations: a nested transaction gets
@@ -33,7 +35,42 @@ type Batch struct {
 	Retired []string
 	// Handled lists the requests that are deleted.
 	Handled []RequestFiled
+	// Posted lists the requests that are filed.
+	Posted []Posted
+	// Parcels are stored, and those on DropShelves deleted. No parcel may be on one of those.
+	Parcels     []Parcel
+	DropShelves []Shelf
+	// Tasks lists the delayed tasks that leave the leader's hands.
+	Tasks []TaskEnd
 }
+
+// Posted is a request that a leader files, with its own app or another. Being
+// part of a commit, it is filed exactly once.
+type Posted struct {
+	App, Job, Name string
+	// Request is an encoded [storepb.Request].
+	Request []byte
+}
+
+// TaskEnd says what becomes of a task that was taken off its queue. Each costs a
+// commit up to three operations, but for those that succeeded, which share a few.
+type TaskEnd struct {
+	Job  string
+	Task *storepb.Task
+	Fate Fate
+	// At is the time of the end, or for FateAgain when the task is next due.
+	At int64
+}
+
+// Fate is where a task goes.
+type Fate int
+
+// The fates.
+const (
+	FateSucceeded Fate = iota
+	FateFailed
+	FateAgain
+)
 
 // Mail is what a Batch does to one instance's inbox and reports.
 type Mail struct {
@@ -136,7 +173,10 @@ func (t *Term) operations(b *Batch) []clientv3.Op {
 	for _, r := range b.Handled {
 		ops = append(ops, clientv3.OpDelete(t.requestsOf(r.Job)+r.Name))
 	}
-	return ops
+	for _, r := range b.Posted {
+		ops = append(ops, clientv3.OpPut(t.Store.App(r.App).requestsOf(r.Job)+r.Name, string(r.Request)))
+	}
+	return append(ops, t.parcelOperations(b)...)
 }
 
 // nest groups operations that are too many for one level.

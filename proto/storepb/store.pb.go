@@ -98,6 +98,63 @@ func (Ending) EnumDescriptor() ([]byte, []int) {
 	return file_storepb_store_proto_rawDescGZIP(), []int{0}
 }
 
+// Shape says what the shards of a job's runs are.
+type Shape int32
+
+const (
+	// Those of the job's layout.
+	Shape_SHAPE_UNSPECIFIED Shape = 0
+	// The subtasks that the run's split makes.
+	Shape_SHAPE_MAP Shape = 1
+	// Delayed tasks. A run takes in more as they fall due, so its total grows.
+	Shape_SHAPE_TASKS Shape = 2
+	// The steps of a workflow, each of which is a run of another job.
+	Shape_SHAPE_WORKFLOW Shape = 3
+)
+
+// Enum value maps for Shape.
+var (
+	Shape_name = map[int32]string{
+		0: "SHAPE_UNSPECIFIED",
+		1: "SHAPE_MAP",
+		2: "SHAPE_TASKS",
+		3: "SHAPE_WORKFLOW",
+	}
+	Shape_value = map[string]int32{
+		"SHAPE_UNSPECIFIED": 0,
+		"SHAPE_MAP":         1,
+		"SHAPE_TASKS":       2,
+		"SHAPE_WORKFLOW":    3,
+	}
+)
+
+func (x Shape) Enum() *Shape {
+	p := new(Shape)
+	*p = x
+	return p
+}
+
+func (x Shape) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Shape) Descriptor() protoreflect.EnumDescriptor {
+	return file_storepb_store_proto_enumTypes[1].Descriptor()
+}
+
+func (Shape) Type() protoreflect.EnumType {
+	return &file_storepb_store_proto_enumTypes[1]
+}
+
+func (x Shape) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Shape.Descriptor instead.
+func (Shape) EnumDescriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{1}
+}
+
 type Kind int32
 
 const (
@@ -116,21 +173,30 @@ const (
 	Kind_KIND_CHECKPOINT Kind = 8
 	// By job: a Held.
 	Kind_KIND_HELD Kind = 9
+	// By job, shard and run: a delayed task whose shard has yet to end.
+	Kind_KIND_TASK Kind = 10
+	// By workflow, step and lineage.
+	Kind_KIND_STEP Kind = 11
+	// By workflow and lineage.
+	Kind_KIND_KEPT Kind = 12
 )
 
 // Enum value maps for Kind.
 var (
 	Kind_name = map[int32]string{
-		0: "KIND_UNSPECIFIED",
-		1: "KIND_COUNTERS",
-		2: "KIND_JOURNAL_INDEX",
-		3: "KIND_MEMBER",
-		4: "KIND_DECLARED",
-		5: "KIND_PROGRESS",
-		6: "KIND_LAYOUT",
-		7: "KIND_CHUNK",
-		8: "KIND_CHECKPOINT",
-		9: "KIND_HELD",
+		0:  "KIND_UNSPECIFIED",
+		1:  "KIND_COUNTERS",
+		2:  "KIND_JOURNAL_INDEX",
+		3:  "KIND_MEMBER",
+		4:  "KIND_DECLARED",
+		5:  "KIND_PROGRESS",
+		6:  "KIND_LAYOUT",
+		7:  "KIND_CHUNK",
+		8:  "KIND_CHECKPOINT",
+		9:  "KIND_HELD",
+		10: "KIND_TASK",
+		11: "KIND_STEP",
+		12: "KIND_KEPT",
 	}
 	Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED":   0,
@@ -143,6 +209,9 @@ var (
 		"KIND_CHUNK":         7,
 		"KIND_CHECKPOINT":    8,
 		"KIND_HELD":          9,
+		"KIND_TASK":          10,
+		"KIND_STEP":          11,
+		"KIND_KEPT":          12,
 	}
 )
 
@@ -157,11 +226,11 @@ func (x Kind) String() string {
 }
 
 func (Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_storepb_store_proto_enumTypes[1].Descriptor()
+	return file_storepb_store_proto_enumTypes[2].Descriptor()
 }
 
 func (Kind) Type() protoreflect.EnumType {
-	return &file_storepb_store_proto_enumTypes[1]
+	return &file_storepb_store_proto_enumTypes[2]
 }
 
 func (x Kind) Number() protoreflect.EnumNumber {
@@ -170,7 +239,7 @@ func (x Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Kind.Descriptor instead.
 func (Kind) EnumDescriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{1}
+	return file_storepb_store_proto_rawDescGZIP(), []int{2}
 }
 
 type Source int32
@@ -212,11 +281,11 @@ func (x Source) String() string {
 }
 
 func (Source) Descriptor() protoreflect.EnumDescriptor {
-	return file_storepb_store_proto_enumTypes[2].Descriptor()
+	return file_storepb_store_proto_enumTypes[3].Descriptor()
 }
 
 func (Source) Type() protoreflect.EnumType {
-	return &file_storepb_store_proto_enumTypes[2]
+	return &file_storepb_store_proto_enumTypes[3]
 }
 
 func (x Source) Number() protoreflect.EnumNumber {
@@ -225,7 +294,7 @@ func (x Source) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Source.Descriptor instead.
 func (Source) EnumDescriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{2}
+	return file_storepb_store_proto_rawDescGZIP(), []int{3}
 }
 
 // Outcome is how a shard or a run ended.
@@ -275,11 +344,11 @@ func (x Outcome) String() string {
 }
 
 func (Outcome) Descriptor() protoreflect.EnumDescriptor {
-	return file_storepb_store_proto_enumTypes[3].Descriptor()
+	return file_storepb_store_proto_enumTypes[4].Descriptor()
 }
 
 func (Outcome) Type() protoreflect.EnumType {
-	return &file_storepb_store_proto_enumTypes[3]
+	return &file_storepb_store_proto_enumTypes[4]
 }
 
 func (x Outcome) Number() protoreflect.EnumNumber {
@@ -288,7 +357,57 @@ func (x Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Outcome.Descriptor instead.
 func (Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{3}
+	return file_storepb_store_proto_rawDescGZIP(), []int{4}
+}
+
+type When int32
+
+const (
+	// On success.
+	When_WHEN_UNSPECIFIED When = 0
+	When_WHEN_FAILURE     When = 1
+	When_WHEN_ALWAYS      When = 2
+)
+
+// Enum value maps for When.
+var (
+	When_name = map[int32]string{
+		0: "WHEN_UNSPECIFIED",
+		1: "WHEN_FAILURE",
+		2: "WHEN_ALWAYS",
+	}
+	When_value = map[string]int32{
+		"WHEN_UNSPECIFIED": 0,
+		"WHEN_FAILURE":     1,
+		"WHEN_ALWAYS":      2,
+	}
+)
+
+func (x When) Enum() *When {
+	p := new(When)
+	*p = x
+	return p
+}
+
+func (x When) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (When) Descriptor() protoreflect.EnumDescriptor {
+	return file_storepb_store_proto_enumTypes[5].Descriptor()
+}
+
+func (When) Type() protoreflect.EnumType {
+	return &file_storepb_store_proto_enumTypes[5]
+}
+
+func (x When) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use When.Descriptor instead.
+func (When) EnumDescriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{5}
 }
 
 type Stage int32
@@ -304,6 +423,9 @@ const (
 	Stage_STAGE_ORPHANED Stage = 4
 	// Held by a pause. Its lanes are free until the job is resumed.
 	Stage_STAGE_PARKED Stage = 5
+	// A step whose job has been triggered. Once that is killed, `not_before` is
+	// when the workflow stops waiting for its end.
+	Stage_STAGE_DELEGATED Stage = 6
 )
 
 // Enum value maps for Stage.
@@ -315,6 +437,7 @@ var (
 		3: "STAGE_RESUMING",
 		4: "STAGE_ORPHANED",
 		5: "STAGE_PARKED",
+		6: "STAGE_DELEGATED",
 	}
 	Stage_value = map[string]int32{
 		"STAGE_UNSPECIFIED": 0,
@@ -323,6 +446,7 @@ var (
 		"STAGE_RESUMING":    3,
 		"STAGE_ORPHANED":    4,
 		"STAGE_PARKED":      5,
+		"STAGE_DELEGATED":   6,
 	}
 )
 
@@ -337,11 +461,11 @@ func (x Stage) String() string {
 }
 
 func (Stage) Descriptor() protoreflect.EnumDescriptor {
-	return file_storepb_store_proto_enumTypes[4].Descriptor()
+	return file_storepb_store_proto_enumTypes[6].Descriptor()
 }
 
 func (Stage) Type() protoreflect.EnumType {
-	return &file_storepb_store_proto_enumTypes[4]
+	return &file_storepb_store_proto_enumTypes[6]
 }
 
 func (x Stage) Number() protoreflect.EnumNumber {
@@ -350,7 +474,7 @@ func (x Stage) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Stage.Descriptor instead.
 func (Stage) EnumDescriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{4}
+	return file_storepb_store_proto_rawDescGZIP(), []int{6}
 }
 
 // AppInfo lists an app in its namespace.
@@ -411,7 +535,9 @@ type Instance struct {
 	Labels  map[string]string `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Weight  uint32            `protobuf:"varint,6,opt,name=weight,proto3" json:"weight,omitempty"`
 	// Of shardcron.
-	Version       string `protobuf:"bytes,7,opt,name=version,proto3" json:"version,omitempty"`
+	Version string `protobuf:"bytes,7,opt,name=version,proto3" json:"version,omitempty"`
+	// How many attempts it runs at once; 0 for any number.
+	Capacity      uint32 `protobuf:"varint,8,opt,name=capacity,proto3" json:"capacity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -493,6 +619,13 @@ func (x *Instance) GetVersion() string {
 		return x.Version
 	}
 	return ""
+}
+
+func (x *Instance) GetCapacity() uint32 {
+	if x != nil {
+		return x.Capacity
+	}
+	return 0
 }
 
 // Status is the latest word from an instance, written at least once per TTL.
@@ -894,6 +1027,8 @@ type Request struct {
 	//	*Request_Trigger
 	//	*Request_Kill
 	//	*Request_Delete
+	//	*Request_StepEnded
+	//	*Request_Tasks
 	Action        isRequest_Action `protobuf_oneof:"action"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -970,6 +1105,24 @@ func (x *Request) GetDelete() *Delete {
 	return nil
 }
 
+func (x *Request) GetStepEnded() *StepEnded {
+	if x != nil {
+		if x, ok := x.Action.(*Request_StepEnded); ok {
+			return x.StepEnded
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetTasks() *Tasks {
+	if x != nil {
+		if x, ok := x.Action.(*Request_Tasks); ok {
+			return x.Tasks
+		}
+	}
+	return nil
+}
+
 type isRequest_Action interface {
 	isRequest_Action()
 }
@@ -986,11 +1139,23 @@ type Request_Delete struct {
 	Delete *Delete `protobuf:"bytes,4,opt,name=delete,proto3,oneof"`
 }
 
+type Request_StepEnded struct {
+	StepEnded *StepEnded `protobuf:"bytes,5,opt,name=step_ended,json=stepEnded,proto3,oneof"`
+}
+
+type Request_Tasks struct {
+	Tasks *Tasks `protobuf:"bytes,6,opt,name=tasks,proto3,oneof"`
+}
+
 func (*Request_Trigger) isRequest_Action() {}
 
 func (*Request_Kill) isRequest_Action() {}
 
 func (*Request_Delete) isRequest_Action() {}
+
+func (*Request_StepEnded) isRequest_Action() {}
+
+func (*Request_Tasks) isRequest_Action() {}
 
 // Trigger asks for a run, which takes the request's name.
 type Trigger struct {
@@ -1002,7 +1167,11 @@ type Trigger struct {
 	Only  []uint64 `protobuf:"fixed64,3,rep,packed,name=only,proto3" json:"only,omitempty"`
 	Total uint32   `protobuf:"varint,4,opt,name=total,proto3" json:"total,omitempty"`
 	// The name that handlers see, if this goes on with another run's work.
-	Alias         string `protobuf:"bytes,5,opt,name=alias,proto3" json:"alias,omitempty"`
+	Alias string `protobuf:"bytes,5,opt,name=alias,proto3" json:"alias,omitempty"`
+	// Set if the run is a step of a workflow.
+	Parent *Parent `protobuf:"bytes,6,opt,name=parent,proto3" json:"parent,omitempty"`
+	// For a workflow: the lineage of the run to go on with; see Kept.
+	Resumes       uint64 `protobuf:"varint,7,opt,name=resumes,proto3" json:"resumes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1072,6 +1241,367 @@ func (x *Trigger) GetAlias() string {
 	return ""
 }
 
+func (x *Trigger) GetParent() *Parent {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+func (x *Trigger) GetResumes() uint64 {
+	if x != nil {
+		return x.Resumes
+	}
+	return 0
+}
+
+// Parent is the run of a workflow that a job's run is a step of.
+type Parent struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	App      string                 `protobuf:"bytes,1,opt,name=app,proto3" json:"app,omitempty"`
+	Workflow string                 `protobuf:"bytes,2,opt,name=workflow,proto3" json:"workflow,omitempty"`
+	Run      uint64                 `protobuf:"varint,3,opt,name=run,proto3" json:"run,omitempty"`
+	RunName  string                 `protobuf:"bytes,4,opt,name=run_name,json=runName,proto3" json:"run_name,omitempty"`
+	Lineage  uint64                 `protobuf:"varint,5,opt,name=lineage,proto3" json:"lineage,omitempty"`
+	// The step's place in Layout.steps, and its name.
+	Index uint32 `protobuf:"varint,6,opt,name=index,proto3" json:"index,omitempty"`
+	Step  string `protobuf:"bytes,7,opt,name=step,proto3" json:"step,omitempty"`
+	// The steps that it comes directly after, and those of them that failed or
+	// were blocked by a failure. Both are cleared when the run ends.
+	After         []string `protobuf:"bytes,8,rep,name=after,proto3" json:"after,omitempty"`
+	Failed        []string `protobuf:"bytes,9,rep,name=failed,proto3" json:"failed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Parent) Reset() {
+	*x = Parent{}
+	mi := &file_storepb_store_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Parent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Parent) ProtoMessage() {}
+
+func (x *Parent) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Parent.ProtoReflect.Descriptor instead.
+func (*Parent) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Parent) GetApp() string {
+	if x != nil {
+		return x.App
+	}
+	return ""
+}
+
+func (x *Parent) GetWorkflow() string {
+	if x != nil {
+		return x.Workflow
+	}
+	return ""
+}
+
+func (x *Parent) GetRun() uint64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *Parent) GetRunName() string {
+	if x != nil {
+		return x.RunName
+	}
+	return ""
+}
+
+func (x *Parent) GetLineage() uint64 {
+	if x != nil {
+		return x.Lineage
+	}
+	return 0
+}
+
+func (x *Parent) GetIndex() uint32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *Parent) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *Parent) GetAfter() []string {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *Parent) GetFailed() []string {
+	if x != nil {
+		return x.Failed
+	}
+	return nil
+}
+
+// StepEnded is filed for a workflow by the transaction that ends a step's run.
+type StepEnded struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From the run's Parent.
+	Run     uint64  `protobuf:"varint,1,opt,name=run,proto3" json:"run,omitempty"`
+	Lineage uint64  `protobuf:"varint,2,opt,name=lineage,proto3" json:"lineage,omitempty"`
+	Index   uint32  `protobuf:"varint,3,opt,name=index,proto3" json:"index,omitempty"`
+	Outcome Outcome `protobuf:"varint,4,opt,name=outcome,proto3,enum=shardcron.store.v1.Outcome" json:"outcome,omitempty"`
+	Reason  string  `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	// By chunk: the lanes that did not succeed, out of `total` shards. The total
+	// is 0 if the run never opened, or its shards cannot be run singly.
+	Undone        []uint64 `protobuf:"fixed64,6,rep,packed,name=undone,proto3" json:"undone,omitempty"`
+	Total         uint32   `protobuf:"varint,7,opt,name=total,proto3" json:"total,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StepEnded) Reset() {
+	*x = StepEnded{}
+	mi := &file_storepb_store_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StepEnded) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StepEnded) ProtoMessage() {}
+
+func (x *StepEnded) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StepEnded.ProtoReflect.Descriptor instead.
+func (*StepEnded) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *StepEnded) GetRun() uint64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *StepEnded) GetLineage() uint64 {
+	if x != nil {
+		return x.Lineage
+	}
+	return 0
+}
+
+func (x *StepEnded) GetIndex() uint32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *StepEnded) GetOutcome() Outcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return Outcome_OUTCOME_UNSPECIFIED
+}
+
+func (x *StepEnded) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *StepEnded) GetUndone() []uint64 {
+	if x != nil {
+		return x.Undone
+	}
+	return nil
+}
+
+func (x *StepEnded) GetTotal() uint32 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+// Tasks is delayed tasks of one job. As a request, they are due, and the leader
+// has taken them off the job's queue.
+type Tasks struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tasks         []*Task                `protobuf:"bytes,1,rep,name=tasks,proto3" json:"tasks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Tasks) Reset() {
+	*x = Tasks{}
+	mi := &file_storepb_store_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Tasks) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Tasks) ProtoMessage() {}
+
+func (x *Tasks) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Tasks.ProtoReflect.Descriptor instead.
+func (*Tasks) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Tasks) GetTasks() []*Task {
+	if x != nil {
+		return x.Tasks
+	}
+	return nil
+}
+
+type Task struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Key        string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Payload    []byte                 `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
+	Due        int64                  `protobuf:"varint,3,opt,name=due,proto3" json:"due,omitempty"`
+	EnqueuedAt int64                  `protobuf:"varint,4,opt,name=enqueued_at,json=enqueuedAt,proto3" json:"enqueued_at,omitempty"`
+	// Attempts in earlier runs, how many of them failed, and the last one's error.
+	Attempts      uint32 `protobuf:"varint,5,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	Failures      uint32 `protobuf:"varint,6,opt,name=failures,proto3" json:"failures,omitempty"`
+	Error         string `protobuf:"bytes,7,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Task) Reset() {
+	*x = Task{}
+	mi := &file_storepb_store_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Task) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Task) ProtoMessage() {}
+
+func (x *Task) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Task.ProtoReflect.Descriptor instead.
+func (*Task) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Task) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Task) GetPayload() []byte {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
+}
+
+func (x *Task) GetDue() int64 {
+	if x != nil {
+		return x.Due
+	}
+	return 0
+}
+
+func (x *Task) GetEnqueuedAt() int64 {
+	if x != nil {
+		return x.EnqueuedAt
+	}
+	return 0
+}
+
+func (x *Task) GetAttempts() uint32 {
+	if x != nil {
+		return x.Attempts
+	}
+	return 0
+}
+
+func (x *Task) GetFailures() uint32 {
+	if x != nil {
+		return x.Failures
+	}
+	return 0
+}
+
+func (x *Task) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
 type Kill struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A run's name; empty for all of the job's runs, waiting ones included.
@@ -1084,7 +1614,7 @@ type Kill struct {
 
 func (x *Kill) Reset() {
 	*x = Kill{}
-	mi := &file_storepb_store_proto_msgTypes[10]
+	mi := &file_storepb_store_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1096,7 +1626,7 @@ func (x *Kill) String() string {
 func (*Kill) ProtoMessage() {}
 
 func (x *Kill) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[10]
+	mi := &file_storepb_store_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1109,7 +1639,7 @@ func (x *Kill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kill.ProtoReflect.Descriptor instead.
 func (*Kill) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{10}
+	return file_storepb_store_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Kill) GetRun() string {
@@ -1142,7 +1672,7 @@ type Delete struct {
 
 func (x *Delete) Reset() {
 	*x = Delete{}
-	mi := &file_storepb_store_proto_msgTypes[11]
+	mi := &file_storepb_store_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1154,7 +1684,7 @@ func (x *Delete) String() string {
 func (*Delete) ProtoMessage() {}
 
 func (x *Delete) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[11]
+	mi := &file_storepb_store_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1167,7 +1697,7 @@ func (x *Delete) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delete.ProtoReflect.Descriptor instead.
 func (*Delete) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{11}
+	return file_storepb_store_proto_rawDescGZIP(), []int{15}
 }
 
 // Report carries an executor's results to the leader.
@@ -1181,13 +1711,14 @@ type Report struct {
 	Last bool `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
 	// These come before the results.
 	Checkpoints   []*SavedCheckpoint `protobuf:"bytes,4,rep,name=checkpoints,proto3" json:"checkpoints,omitempty"`
+	Subtasks      []*Subtasks        `protobuf:"bytes,5,rep,name=subtasks,proto3" json:"subtasks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_storepb_store_proto_msgTypes[12]
+	mi := &file_storepb_store_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1199,7 +1730,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[12]
+	mi := &file_storepb_store_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1212,7 +1743,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{12}
+	return file_storepb_store_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Report) GetInbox() uint64 {
@@ -1243,6 +1774,173 @@ func (x *Report) GetCheckpoints() []*SavedCheckpoint {
 	return nil
 }
 
+func (x *Report) GetSubtasks() []*Subtasks {
+	if x != nil {
+		return x.Subtasks
+	}
+	return nil
+}
+
+// Subtasks is some of the payloads that a split has made, all of one chunk.
+type Subtasks struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// The split's dispatch.
+	Token         uint64  `protobuf:"varint,2,opt,name=token,proto3" json:"token,omitempty"`
+	Payloads      *Parcel `protobuf:"bytes,3,opt,name=payloads,proto3" json:"payloads,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Subtasks) Reset() {
+	*x = Subtasks{}
+	mi := &file_storepb_store_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Subtasks) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Subtasks) ProtoMessage() {}
+
+func (x *Subtasks) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Subtasks.ProtoReflect.Descriptor instead.
+func (*Subtasks) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Subtasks) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Subtasks) GetToken() uint64 {
+	if x != nil {
+		return x.Token
+	}
+	return 0
+}
+
+func (x *Subtasks) GetPayloads() *Parcel {
+	if x != nil {
+		return x.Payloads
+	}
+	return nil
+}
+
+// Parcel is users' data that belongs to a run: payloads or results. The leader
+// stores and deletes parcels, and executors read them.
+type Parcel struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Items         []*Item                `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Parcel) Reset() {
+	*x = Parcel{}
+	mi := &file_storepb_store_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Parcel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Parcel) ProtoMessage() {}
+
+func (x *Parcel) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Parcel.ProtoReflect.Descriptor instead.
+func (*Parcel) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Parcel) GetItems() []*Item {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+type Item struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Shard         uint32                 `protobuf:"varint,1,opt,name=shard,proto3" json:"shard,omitempty"`
+	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Item) Reset() {
+	*x = Item{}
+	mi := &file_storepb_store_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Item) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Item) ProtoMessage() {}
+
+func (x *Item) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Item.ProtoReflect.Descriptor instead.
+func (*Item) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Item) GetShard() uint32 {
+	if x != nil {
+		return x.Shard
+	}
+	return 0
+}
+
+func (x *Item) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 type SavedCheckpoint struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -1254,7 +1952,7 @@ type SavedCheckpoint struct {
 
 func (x *SavedCheckpoint) Reset() {
 	*x = SavedCheckpoint{}
-	mi := &file_storepb_store_proto_msgTypes[13]
+	mi := &file_storepb_store_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1266,7 +1964,7 @@ func (x *SavedCheckpoint) String() string {
 func (*SavedCheckpoint) ProtoMessage() {}
 
 func (x *SavedCheckpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[13]
+	mi := &file_storepb_store_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1279,7 +1977,7 @@ func (x *SavedCheckpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SavedCheckpoint.ProtoReflect.Descriptor instead.
 func (*SavedCheckpoint) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{13}
+	return file_storepb_store_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SavedCheckpoint) GetJob() string {
@@ -1319,7 +2017,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_storepb_store_proto_msgTypes[14]
+	mi := &file_storepb_store_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1331,7 +2029,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[14]
+	mi := &file_storepb_store_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1344,7 +2042,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{14}
+	return file_storepb_store_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Checkpoint) GetData() []byte {
@@ -1395,7 +2093,7 @@ type Results struct {
 
 func (x *Results) Reset() {
 	*x = Results{}
-	mi := &file_storepb_store_proto_msgTypes[15]
+	mi := &file_storepb_store_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1407,7 +2105,7 @@ func (x *Results) String() string {
 func (*Results) ProtoMessage() {}
 
 func (x *Results) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[15]
+	mi := &file_storepb_store_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1420,7 +2118,7 @@ func (x *Results) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Results.ProtoReflect.Descriptor instead.
 func (*Results) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{15}
+	return file_storepb_store_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Results) GetJob() string {
@@ -1463,14 +2161,21 @@ type Result struct {
 	Permanent  bool  `protobuf:"varint,6,opt,name=permanent,proto3" json:"permanent,omitempty"`
 	RetryAfter int64 `protobuf:"varint,7,opt,name=retry_after,json=retryAfter,proto3" json:"retry_after,omitempty"`
 	// Of a failed attempt: the end of its log.
-	LastLines     string `protobuf:"bytes,8,opt,name=last_lines,json=lastLines,proto3" json:"last_lines,omitempty"`
+	LastLines string `protobuf:"bytes,8,opt,name=last_lines,json=lastLines,proto3" json:"last_lines,omitempty"`
+	// Of an attempt that succeeded, if its dispatch asked for it. The journal
+	// leaves it out.
+	Output []byte `protobuf:"bytes,9,opt,name=output,proto3" json:"output,omitempty"`
+	// Of a split that succeeded: how many subtasks it made.
+	Subtasks uint32 `protobuf:"varint,10,opt,name=subtasks,proto3" json:"subtasks,omitempty"`
+	// The key of a delayed task. Only the leader says this.
+	Task          string `protobuf:"bytes,11,opt,name=task,proto3" json:"task,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_storepb_store_proto_msgTypes[16]
+	mi := &file_storepb_store_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1482,7 +2187,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[16]
+	mi := &file_storepb_store_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1495,7 +2200,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{16}
+	return file_storepb_store_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Result) GetShard() uint32 {
@@ -1554,6 +2259,27 @@ func (x *Result) GetLastLines() string {
 	return ""
 }
 
+func (x *Result) GetOutput() []byte {
+	if x != nil {
+		return x.Output
+	}
+	return nil
+}
+
+func (x *Result) GetSubtasks() uint32 {
+	if x != nil {
+		return x.Subtasks
+	}
+	return 0
+}
+
+func (x *Result) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
 // Console says where to send logs. It lives as long as its console's lease.
 type Console struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1573,7 +2299,7 @@ type Console struct {
 
 func (x *Console) Reset() {
 	*x = Console{}
-	mi := &file_storepb_store_proto_msgTypes[17]
+	mi := &file_storepb_store_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1585,7 +2311,7 @@ func (x *Console) String() string {
 func (*Console) ProtoMessage() {}
 
 func (x *Console) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[17]
+	mi := &file_storepb_store_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1598,7 +2324,7 @@ func (x *Console) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Console.ProtoReflect.Descriptor instead.
 func (*Console) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{17}
+	return file_storepb_store_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Console) GetAddress() string {
@@ -1647,7 +2373,7 @@ type Inbox struct {
 
 func (x *Inbox) Reset() {
 	*x = Inbox{}
-	mi := &file_storepb_store_proto_msgTypes[18]
+	mi := &file_storepb_store_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1659,7 +2385,7 @@ func (x *Inbox) String() string {
 func (*Inbox) ProtoMessage() {}
 
 func (x *Inbox) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[18]
+	mi := &file_storepb_store_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1672,7 +2398,7 @@ func (x *Inbox) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inbox.ProtoReflect.Descriptor instead.
 func (*Inbox) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{18}
+	return file_storepb_store_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Inbox) GetDispatches() []*Dispatch {
@@ -1716,14 +2442,20 @@ type Dispatch struct {
 	// For a listener: the run as it stands.
 	Summary *Run `protobuf:"bytes,17,opt,name=summary,proto3" json:"summary,omitempty"`
 	// The run's own name, if `run_name` is that of a run which it retries.
-	OwnName       string `protobuf:"bytes,18,opt,name=own_name,json=ownName,proto3" json:"own_name,omitempty"`
+	OwnName string  `protobuf:"bytes,18,opt,name=own_name,json=ownName,proto3" json:"own_name,omitempty"`
+	Shape   Shape   `protobuf:"varint,19,opt,name=shape,proto3,enum=shardcron.store.v1.Shape" json:"shape,omitempty"`
+	Parent  *Parent `protobuf:"bytes,20,opt,name=parent,proto3" json:"parent,omitempty"`
+	// The attempts' outputs are wanted.
+	KeepOutput bool `protobuf:"varint,21,opt,name=keep_output,json=keepOutput,proto3" json:"keep_output,omitempty"`
+	// Under SHAPE_TASKS: one for each lane, lowest first.
+	Tasks         []*Task `protobuf:"bytes,22,rep,name=tasks,proto3" json:"tasks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Dispatch) Reset() {
 	*x = Dispatch{}
-	mi := &file_storepb_store_proto_msgTypes[19]
+	mi := &file_storepb_store_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1735,7 +2467,7 @@ func (x *Dispatch) String() string {
 func (*Dispatch) ProtoMessage() {}
 
 func (x *Dispatch) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[19]
+	mi := &file_storepb_store_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1748,7 +2480,7 @@ func (x *Dispatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dispatch.ProtoReflect.Descriptor instead.
 func (*Dispatch) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{19}
+	return file_storepb_store_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Dispatch) GetJob() string {
@@ -1877,6 +2609,34 @@ func (x *Dispatch) GetOwnName() string {
 	return ""
 }
 
+func (x *Dispatch) GetShape() Shape {
+	if x != nil {
+		return x.Shape
+	}
+	return Shape_SHAPE_UNSPECIFIED
+}
+
+func (x *Dispatch) GetParent() *Parent {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+func (x *Dispatch) GetKeepOutput() bool {
+	if x != nil {
+		return x.KeepOutput
+	}
+	return false
+}
+
+func (x *Dispatch) GetTasks() []*Task {
+	if x != nil {
+		return x.Tasks
+	}
+	return nil
+}
+
 // Stop asks attempts of an earlier dispatch to yield, or kills them.
 type Stop struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1892,7 +2652,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_storepb_store_proto_msgTypes[20]
+	mi := &file_storepb_store_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1904,7 +2664,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[20]
+	mi := &file_storepb_store_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1917,7 +2677,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{20}
+	return file_storepb_store_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Stop) GetToken() uint64 {
@@ -1959,7 +2719,7 @@ type Pack struct {
 
 func (x *Pack) Reset() {
 	*x = Pack{}
-	mi := &file_storepb_store_proto_msgTypes[21]
+	mi := &file_storepb_store_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1971,7 +2731,7 @@ func (x *Pack) String() string {
 func (*Pack) ProtoMessage() {}
 
 func (x *Pack) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[21]
+	mi := &file_storepb_store_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1984,7 +2744,7 @@ func (x *Pack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pack.ProtoReflect.Descriptor instead.
 func (*Pack) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{21}
+	return file_storepb_store_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Pack) GetEntries() []*Entry {
@@ -2008,7 +2768,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_storepb_store_proto_msgTypes[22]
+	mi := &file_storepb_store_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2020,7 +2780,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[22]
+	mi := &file_storepb_store_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2033,7 +2793,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{22}
+	return file_storepb_store_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Entry) GetKind() Kind {
@@ -2071,6 +2831,193 @@ func (x *Entry) GetRun() uint64 {
 	return 0
 }
 
+// Step is a step of a workflow's run that has started or ended.
+type Step struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unset while it runs.
+	Outcome Outcome `protobuf:"varint,1,opt,name=outcome,proto3,enum=shardcron.store.v1.Outcome" json:"outcome,omitempty"`
+	// It was skipped because of a failure before it.
+	Blocked bool `protobuf:"varint,2,opt,name=blocked,proto3" json:"blocked,omitempty"`
+	// The name of its job's run, and the name that its handlers see if that differs.
+	Run       string `protobuf:"bytes,3,opt,name=run,proto3" json:"run,omitempty"`
+	Alias     string `protobuf:"bytes,4,opt,name=alias,proto3" json:"alias,omitempty"`
+	StartedAt int64  `protobuf:"varint,5,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	EndedAt   int64  `protobuf:"varint,6,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	// What is left for a resumption to do; see StepEnded.
+	Undone []uint64 `protobuf:"fixed64,7,rep,packed,name=undone,proto3" json:"undone,omitempty"`
+	Total  uint32   `protobuf:"varint,8,opt,name=total,proto3" json:"total,omitempty"`
+	// The id of the workflow's run that wrote this. A run passes over what
+	// earlier ones of its lineage wrote, until it comes to the step itself.
+	By uint64 `protobuf:"varint,9,opt,name=by,proto3" json:"by,omitempty"`
+	// It succeeded in an earlier run of the lineage.
+	Carried       bool `protobuf:"varint,10,opt,name=carried,proto3" json:"carried,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Step) Reset() {
+	*x = Step{}
+	mi := &file_storepb_store_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Step) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Step) ProtoMessage() {}
+
+func (x *Step) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Step.ProtoReflect.Descriptor instead.
+func (*Step) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *Step) GetOutcome() Outcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return Outcome_OUTCOME_UNSPECIFIED
+}
+
+func (x *Step) GetBlocked() bool {
+	if x != nil {
+		return x.Blocked
+	}
+	return false
+}
+
+func (x *Step) GetRun() string {
+	if x != nil {
+		return x.Run
+	}
+	return ""
+}
+
+func (x *Step) GetAlias() string {
+	if x != nil {
+		return x.Alias
+	}
+	return ""
+}
+
+func (x *Step) GetStartedAt() int64 {
+	if x != nil {
+		return x.StartedAt
+	}
+	return 0
+}
+
+func (x *Step) GetEndedAt() int64 {
+	if x != nil {
+		return x.EndedAt
+	}
+	return 0
+}
+
+func (x *Step) GetUndone() []uint64 {
+	if x != nil {
+		return x.Undone
+	}
+	return nil
+}
+
+func (x *Step) GetTotal() uint32 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *Step) GetBy() uint64 {
+	if x != nil {
+		return x.By
+	}
+	return 0
+}
+
+func (x *Step) GetCarried() bool {
+	if x != nil {
+		return x.Carried
+	}
+	return false
+}
+
+// Kept is an unsuccessful run of a workflow that can be resumed. The steps and
+// results of its lineage are kept with it.
+type Kept struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Run   *Run                   `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	Param string                 `protobuf:"bytes,2,opt,name=param,proto3" json:"param,omitempty"`
+	// Layout.graph at the time.
+	Graph         uint64 `protobuf:"fixed64,3,opt,name=graph,proto3" json:"graph,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Kept) Reset() {
+	*x = Kept{}
+	mi := &file_storepb_store_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Kept) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Kept) ProtoMessage() {}
+
+func (x *Kept) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Kept.ProtoReflect.Descriptor instead.
+func (*Kept) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *Kept) GetRun() *Run {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *Kept) GetParam() string {
+	if x != nil {
+		return x.Param
+	}
+	return ""
+}
+
+func (x *Kept) GetGraph() uint64 {
+	if x != nil {
+		return x.Graph
+	}
+	return 0
+}
+
 // Held says that a job's other entries do not fit together.
 type Held struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2081,7 +3028,7 @@ type Held struct {
 
 func (x *Held) Reset() {
 	*x = Held{}
-	mi := &file_storepb_store_proto_msgTypes[23]
+	mi := &file_storepb_store_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2093,7 +3040,7 @@ func (x *Held) String() string {
 func (*Held) ProtoMessage() {}
 
 func (x *Held) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[23]
+	mi := &file_storepb_store_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2106,7 +3053,7 @@ func (x *Held) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Held.ProtoReflect.Descriptor instead.
 func (*Held) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{23}
+	return file_storepb_store_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Held) GetCause() string {
@@ -2128,7 +3075,7 @@ type Counters struct {
 
 func (x *Counters) Reset() {
 	*x = Counters{}
-	mi := &file_storepb_store_proto_msgTypes[24]
+	mi := &file_storepb_store_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2140,7 +3087,7 @@ func (x *Counters) String() string {
 func (*Counters) ProtoMessage() {}
 
 func (x *Counters) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[24]
+	mi := &file_storepb_store_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2153,7 +3100,7 @@ func (x *Counters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counters.ProtoReflect.Descriptor instead.
 func (*Counters) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{24}
+	return file_storepb_store_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Counters) GetToken() uint64 {
@@ -2180,7 +3127,7 @@ type JournalIndex struct {
 
 func (x *JournalIndex) Reset() {
 	*x = JournalIndex{}
-	mi := &file_storepb_store_proto_msgTypes[25]
+	mi := &file_storepb_store_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2192,7 +3139,7 @@ func (x *JournalIndex) String() string {
 func (*JournalIndex) ProtoMessage() {}
 
 func (x *JournalIndex) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[25]
+	mi := &file_storepb_store_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2205,7 +3152,7 @@ func (x *JournalIndex) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JournalIndex.ProtoReflect.Descriptor instead.
 func (*JournalIndex) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{25}
+	return file_storepb_store_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *JournalIndex) GetSegments() []*JournalSegment {
@@ -2227,7 +3174,7 @@ type JournalSegment struct {
 
 func (x *JournalSegment) Reset() {
 	*x = JournalSegment{}
-	mi := &file_storepb_store_proto_msgTypes[26]
+	mi := &file_storepb_store_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2239,7 +3186,7 @@ func (x *JournalSegment) String() string {
 func (*JournalSegment) ProtoMessage() {}
 
 func (x *JournalSegment) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[26]
+	mi := &file_storepb_store_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2252,7 +3199,7 @@ func (x *JournalSegment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JournalSegment.ProtoReflect.Descriptor instead.
 func (*JournalSegment) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{26}
+	return file_storepb_store_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *JournalSegment) GetLast() uint64 {
@@ -2295,7 +3242,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_storepb_store_proto_msgTypes[27]
+	mi := &file_storepb_store_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2307,7 +3254,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[27]
+	mi := &file_storepb_store_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2320,7 +3267,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{27}
+	return file_storepb_store_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Member) GetName() string {
@@ -2355,7 +3302,7 @@ type Declared struct {
 
 func (x *Declared) Reset() {
 	*x = Declared{}
-	mi := &file_storepb_store_proto_msgTypes[28]
+	mi := &file_storepb_store_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2367,7 +3314,7 @@ func (x *Declared) String() string {
 func (*Declared) ProtoMessage() {}
 
 func (x *Declared) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[28]
+	mi := &file_storepb_store_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2380,7 +3327,7 @@ func (x *Declared) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Declared.ProtoReflect.Descriptor instead.
 func (*Declared) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{28}
+	return file_storepb_store_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Declared) GetSpec() []byte {
@@ -2446,7 +3393,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_storepb_store_proto_msgTypes[29]
+	mi := &file_storepb_store_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2458,7 +3405,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[29]
+	mi := &file_storepb_store_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2471,7 +3418,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{29}
+	return file_storepb_store_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Progress) GetCursor() int64 {
@@ -2564,7 +3511,7 @@ type Delay struct {
 
 func (x *Delay) Reset() {
 	*x = Delay{}
-	mi := &file_storepb_store_proto_msgTypes[30]
+	mi := &file_storepb_store_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2576,7 +3523,7 @@ func (x *Delay) String() string {
 func (*Delay) ProtoMessage() {}
 
 func (x *Delay) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[30]
+	mi := &file_storepb_store_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2589,7 +3536,7 @@ func (x *Delay) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delay.ProtoReflect.Descriptor instead.
 func (*Delay) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{30}
+	return file_storepb_store_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Delay) GetTrigger() string {
@@ -2618,7 +3565,8 @@ type Run struct {
 	Id       uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	FireTime int64                  `protobuf:"varint,2,opt,name=fire_time,json=fireTime,proto3" json:"fire_time,omitempty"`
 	Source   Source                 `protobuf:"varint,3,opt,name=source,proto3,enum=shardcron.store.v1.Source" json:"source,omitempty"`
-	// 0 while the run is queued. It takes total and param when it opens.
+	// A run takes total and param when it opens, but a map takes its total when
+	// its split has ended.
 	Total uint32 `protobuf:"varint,4,opt,name=total,proto3" json:"total,omitempty"`
 	// A key of Progress.params; 0 for no parameter.
 	Param    uint64 `protobuf:"fixed64,5,opt,name=param,proto3" json:"param,omitempty"`
@@ -2657,13 +3605,22 @@ type Run struct {
 	// The reason given with the last of `killed_shards`.
 	ShardKilled       string `protobuf:"bytes,29,opt,name=shard_killed,json=shardKilled,proto3" json:"shard_killed,omitempty"`
 	ListenerCancelled bool   `protobuf:"varint,30,opt,name=listener_cancelled,json=listenerCancelled,proto3" json:"listener_cancelled,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Set when it opens.
+	Shape Shape `protobuf:"varint,31,opt,name=shape,proto3,enum=shardcron.store.v1.Shape" json:"shape,omitempty"`
+	// Of a workflow: the id of the first of the runs that resume each other.
+	Lineage uint64 `protobuf:"varint,32,opt,name=lineage,proto3" json:"lineage,omitempty"`
+	// Of a step: its workflow, and by chunk the lanes that did not succeed.
+	Parent *Parent           `protobuf:"bytes,33,opt,name=parent,proto3" json:"parent,omitempty"`
+	Undone map[uint32]uint64 `protobuf:"bytes,34,rep,name=undone,proto3" json:"undone,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	// The size of the outputs that have been stored.
+	OutputBytes   int64 `protobuf:"varint,35,opt,name=output_bytes,json=outputBytes,proto3" json:"output_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_storepb_store_proto_msgTypes[31]
+	mi := &file_storepb_store_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2675,7 +3632,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[31]
+	mi := &file_storepb_store_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2688,7 +3645,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{31}
+	return file_storepb_store_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Run) GetId() uint64 {
@@ -2901,6 +3858,41 @@ func (x *Run) GetListenerCancelled() bool {
 	return false
 }
 
+func (x *Run) GetShape() Shape {
+	if x != nil {
+		return x.Shape
+	}
+	return Shape_SHAPE_UNSPECIFIED
+}
+
+func (x *Run) GetLineage() uint64 {
+	if x != nil {
+		return x.Lineage
+	}
+	return 0
+}
+
+func (x *Run) GetParent() *Parent {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+func (x *Run) GetUndone() map[uint32]uint64 {
+	if x != nil {
+		return x.Undone
+	}
+	return nil
+}
+
+func (x *Run) GetOutputBytes() int64 {
+	if x != nil {
+		return x.OutputBytes
+	}
+	return 0
+}
+
 type Failure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The run's name.
@@ -2915,7 +3907,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_storepb_store_proto_msgTypes[32]
+	mi := &file_storepb_store_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2927,7 +3919,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[32]
+	mi := &file_storepb_store_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2940,7 +3932,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{32}
+	return file_storepb_store_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Failure) GetRun() string {
@@ -2993,14 +3985,20 @@ type Layout struct {
 	// The token of the layout that last changed the total or the parameters.
 	Cut uint64 `protobuf:"varint,6,opt,name=cut,proto3" json:"cut,omitempty"`
 	// Each instance has one shard, and the total follows the instances at once.
-	Broadcast     bool `protobuf:"varint,7,opt,name=broadcast,proto3" json:"broadcast,omitempty"`
+	Broadcast bool `protobuf:"varint,7,opt,name=broadcast,proto3" json:"broadcast,omitempty"`
+	// With any shape, there are no owners.
+	Shape Shape `protobuf:"varint,8,opt,name=shape,proto3,enum=shardcron.store.v1.Shape" json:"shape,omitempty"`
+	// Of a workflow: its steps, each later than all that it comes after, and a
+	// hash of them.
+	Steps         []*Node `protobuf:"bytes,9,rep,name=steps,proto3" json:"steps,omitempty"`
+	Graph         uint64  `protobuf:"fixed64,10,opt,name=graph,proto3" json:"graph,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Layout) Reset() {
 	*x = Layout{}
-	mi := &file_storepb_store_proto_msgTypes[33]
+	mi := &file_storepb_store_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3012,7 +4010,7 @@ func (x *Layout) String() string {
 func (*Layout) ProtoMessage() {}
 
 func (x *Layout) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[33]
+	mi := &file_storepb_store_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3025,7 +4023,7 @@ func (x *Layout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Layout.ProtoReflect.Descriptor instead.
 func (*Layout) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{33}
+	return file_storepb_store_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Layout) GetOwners() []uint32 {
@@ -3077,8 +4075,115 @@ func (x *Layout) GetBroadcast() bool {
 	return false
 }
 
+func (x *Layout) GetShape() Shape {
+	if x != nil {
+		return x.Shape
+	}
+	return Shape_SHAPE_UNSPECIFIED
+}
+
+func (x *Layout) GetSteps() []*Node {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *Layout) GetGraph() uint64 {
+	if x != nil {
+		return x.Graph
+	}
+	return 0
+}
+
+// Node is a step as a workflow declares it.
+type Node struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Empty for the workflow's own app.
+	App           string   `protobuf:"bytes,2,opt,name=app,proto3" json:"app,omitempty"`
+	Job           string   `protobuf:"bytes,3,opt,name=job,proto3" json:"job,omitempty"`
+	After         []uint32 `protobuf:"varint,4,rep,packed,name=after,proto3" json:"after,omitempty"`
+	When          When     `protobuf:"varint,5,opt,name=when,proto3,enum=shardcron.store.v1.When" json:"when,omitempty"`
+	Param         string   `protobuf:"bytes,6,opt,name=param,proto3" json:"param,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Node) Reset() {
+	*x = Node{}
+	mi := &file_storepb_store_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Node) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Node) ProtoMessage() {}
+
+func (x *Node) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Node.ProtoReflect.Descriptor instead.
+func (*Node) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *Node) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Node) GetApp() string {
+	if x != nil {
+		return x.App
+	}
+	return ""
+}
+
+func (x *Node) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Node) GetAfter() []uint32 {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *Node) GetWhen() When {
+	if x != nil {
+		return x.When
+	}
+	return When_WHEN_UNSPECIFIED
+}
+
+func (x *Node) GetParam() string {
+	if x != nil {
+		return x.Param
+	}
+	return ""
+}
+
 // Chunk is the unfinished work of 64 shards. An idle chunk is not stored. One
-// chunk past all others holds the calls of the job's run listeners.
+// chunk past all others holds the job's run listeners, split and reduce.
 type Chunk struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Work          []*Work                `protobuf:"bytes,1,rep,name=work,proto3" json:"work,omitempty"`
@@ -3088,7 +4193,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_storepb_store_proto_msgTypes[34]
+	mi := &file_storepb_store_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3100,7 +4205,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[34]
+	mi := &file_storepb_store_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3113,7 +4218,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{34}
+	return file_storepb_store_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Chunk) GetWork() []*Work {
@@ -3150,7 +4255,7 @@ type Work struct {
 
 func (x *Work) Reset() {
 	*x = Work{}
-	mi := &file_storepb_store_proto_msgTypes[35]
+	mi := &file_storepb_store_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3162,7 +4267,7 @@ func (x *Work) String() string {
 func (*Work) ProtoMessage() {}
 
 func (x *Work) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[35]
+	mi := &file_storepb_store_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3175,7 +4280,7 @@ func (x *Work) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Work.ProtoReflect.Descriptor instead.
 func (*Work) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{35}
+	return file_storepb_store_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Work) GetRun() uint64 {
@@ -3271,7 +4376,7 @@ type JournalRecord struct {
 
 func (x *JournalRecord) Reset() {
 	*x = JournalRecord{}
-	mi := &file_storepb_store_proto_msgTypes[36]
+	mi := &file_storepb_store_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3283,7 +4388,7 @@ func (x *JournalRecord) String() string {
 func (*JournalRecord) ProtoMessage() {}
 
 func (x *JournalRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[36]
+	mi := &file_storepb_store_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3296,7 +4401,7 @@ func (x *JournalRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JournalRecord.ProtoReflect.Descriptor instead.
 func (*JournalRecord) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{36}
+	return file_storepb_store_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *JournalRecord) GetPrevious() uint64 {
@@ -3342,14 +4447,18 @@ type RunUpdate struct {
 	Attempts []*Attempts    `protobuf:"bytes,3,rep,name=attempts,proto3" json:"attempts,omitempty"`
 	Shards   []*ShardsEnded `protobuf:"bytes,4,rep,name=shards,proto3" json:"shards,omitempty"`
 	// Set in the update that ends the run.
-	Param         string `protobuf:"bytes,5,opt,name=param,proto3" json:"param,omitempty"`
+	Param string `protobuf:"bytes,5,opt,name=param,proto3" json:"param,omitempty"`
+	// Of a workflow: its steps, in the update that opens the run; and by index,
+	// those that started or ended.
+	Graph         []*Node          `protobuf:"bytes,6,rep,name=graph,proto3" json:"graph,omitempty"`
+	Steps         map[uint32]*Step `protobuf:"bytes,7,rep,name=steps,proto3" json:"steps,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunUpdate) Reset() {
 	*x = RunUpdate{}
-	mi := &file_storepb_store_proto_msgTypes[37]
+	mi := &file_storepb_store_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3361,7 +4470,7 @@ func (x *RunUpdate) String() string {
 func (*RunUpdate) ProtoMessage() {}
 
 func (x *RunUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[37]
+	mi := &file_storepb_store_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3374,7 +4483,7 @@ func (x *RunUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunUpdate.ProtoReflect.Descriptor instead.
 func (*RunUpdate) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{37}
+	return file_storepb_store_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *RunUpdate) GetJob() string {
@@ -3412,6 +4521,20 @@ func (x *RunUpdate) GetParam() string {
 	return ""
 }
 
+func (x *RunUpdate) GetGraph() []*Node {
+	if x != nil {
+		return x.Graph
+	}
+	return nil
+}
+
+func (x *RunUpdate) GetSteps() map[uint32]*Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
 // Attempts are ended attempts of one dispatch.
 type Attempts struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3425,7 +4548,7 @@ type Attempts struct {
 
 func (x *Attempts) Reset() {
 	*x = Attempts{}
-	mi := &file_storepb_store_proto_msgTypes[38]
+	mi := &file_storepb_store_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3437,7 +4560,7 @@ func (x *Attempts) String() string {
 func (*Attempts) ProtoMessage() {}
 
 func (x *Attempts) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[38]
+	mi := &file_storepb_store_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3450,7 +4573,7 @@ func (x *Attempts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempts.ProtoReflect.Descriptor instead.
 func (*Attempts) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{38}
+	return file_storepb_store_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Attempts) GetInstance() uint64 {
@@ -3495,7 +4618,7 @@ type ShardsEnded struct {
 
 func (x *ShardsEnded) Reset() {
 	*x = ShardsEnded{}
-	mi := &file_storepb_store_proto_msgTypes[39]
+	mi := &file_storepb_store_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3507,7 +4630,7 @@ func (x *ShardsEnded) String() string {
 func (*ShardsEnded) ProtoMessage() {}
 
 func (x *ShardsEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[39]
+	mi := &file_storepb_store_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3520,7 +4643,7 @@ func (x *ShardsEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShardsEnded.ProtoReflect.Descriptor instead.
 func (*ShardsEnded) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{39}
+	return file_storepb_store_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ShardsEnded) GetChunk() uint32 {
@@ -3567,7 +4690,7 @@ type SkippedFires struct {
 
 func (x *SkippedFires) Reset() {
 	*x = SkippedFires{}
-	mi := &file_storepb_store_proto_msgTypes[40]
+	mi := &file_storepb_store_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3579,7 +4702,7 @@ func (x *SkippedFires) String() string {
 func (*SkippedFires) ProtoMessage() {}
 
 func (x *SkippedFires) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[40]
+	mi := &file_storepb_store_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3592,7 +4715,7 @@ func (x *SkippedFires) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkippedFires.ProtoReflect.Descriptor instead.
 func (*SkippedFires) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{40}
+	return file_storepb_store_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *SkippedFires) GetJob() string {
@@ -3643,7 +4766,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\n" +
 	"\x13storepb/store.proto\x12\x12shardcron.store.v1\"!\n" +
 	"\aAppInfo\x12\x16\n" +
-	"\x06format\x18\x01 \x01(\rR\x06format\"\xa0\x02\n" +
+	"\x06format\x18\x01 \x01(\rR\x06format\"\xbc\x02\n" +
 	"\bInstance\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1b\n" +
 	"\tjoined_at\x18\x02 \x01(\x03R\bjoinedAt\x12\x1a\n" +
@@ -3651,7 +4774,8 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\acatalog\x18\x04 \x01(\fR\acatalog\x12@\n" +
 	"\x06labels\x18\x05 \x03(\v2(.shardcron.store.v1.Instance.LabelsEntryR\x06labels\x12\x16\n" +
 	"\x06weight\x18\x06 \x01(\rR\x06weight\x12\x18\n" +
-	"\aversion\x18\a \x01(\tR\aversion\x1a9\n" +
+	"\aversion\x18\a \x01(\tR\aversion\x12\x1a\n" +
+	"\bcapacity\x18\b \x01(\rR\bcapacity\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"X\n" +
@@ -3684,31 +4808,75 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\adrained\x18\x05 \x03(\tR\adrained\x1a<\n" +
 	"\x0eOverridesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc8\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbb\x02\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05order\x18\x01 \x01(\rR\x05order\x127\n" +
 	"\atrigger\x18\x02 \x01(\v2\x1b.shardcron.store.v1.TriggerH\x00R\atrigger\x12.\n" +
 	"\x04kill\x18\x03 \x01(\v2\x18.shardcron.store.v1.KillH\x00R\x04kill\x124\n" +
-	"\x06delete\x18\x04 \x01(\v2\x1a.shardcron.store.v1.DeleteH\x00R\x06deleteB\b\n" +
-	"\x06action\"\x8b\x01\n" +
+	"\x06delete\x18\x04 \x01(\v2\x1a.shardcron.store.v1.DeleteH\x00R\x06delete\x12>\n" +
+	"\n" +
+	"step_ended\x18\x05 \x01(\v2\x1d.shardcron.store.v1.StepEndedH\x00R\tstepEnded\x121\n" +
+	"\x05tasks\x18\x06 \x01(\v2\x19.shardcron.store.v1.TasksH\x00R\x05tasksB\b\n" +
+	"\x06action\"\xd9\x01\n" +
 	"\aTrigger\x12\x1b\n" +
 	"\tfire_time\x18\x01 \x01(\x03R\bfireTime\x12\x19\n" +
 	"\x05param\x18\x02 \x01(\tH\x00R\x05param\x88\x01\x01\x12\x12\n" +
 	"\x04only\x18\x03 \x03(\x06R\x04only\x12\x14\n" +
 	"\x05total\x18\x04 \x01(\rR\x05total\x12\x14\n" +
-	"\x05alias\x18\x05 \x01(\tR\x05aliasB\b\n" +
-	"\x06_param\"U\n" +
+	"\x05alias\x18\x05 \x01(\tR\x05alias\x122\n" +
+	"\x06parent\x18\x06 \x01(\v2\x1a.shardcron.store.v1.ParentR\x06parent\x12\x18\n" +
+	"\aresumes\x18\a \x01(\x04R\aresumesB\b\n" +
+	"\x06_param\"\xd5\x01\n" +
+	"\x06Parent\x12\x10\n" +
+	"\x03app\x18\x01 \x01(\tR\x03app\x12\x1a\n" +
+	"\bworkflow\x18\x02 \x01(\tR\bworkflow\x12\x10\n" +
+	"\x03run\x18\x03 \x01(\x04R\x03run\x12\x19\n" +
+	"\brun_name\x18\x04 \x01(\tR\arunName\x12\x18\n" +
+	"\alineage\x18\x05 \x01(\x04R\alineage\x12\x14\n" +
+	"\x05index\x18\x06 \x01(\rR\x05index\x12\x12\n" +
+	"\x04step\x18\a \x01(\tR\x04step\x12\x14\n" +
+	"\x05after\x18\b \x03(\tR\x05after\x12\x16\n" +
+	"\x06failed\x18\t \x03(\tR\x06failed\"\xca\x01\n" +
+	"\tStepEnded\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\x04R\x03run\x12\x18\n" +
+	"\alineage\x18\x02 \x01(\x04R\alineage\x12\x14\n" +
+	"\x05index\x18\x03 \x01(\rR\x05index\x125\n" +
+	"\aoutcome\x18\x04 \x01(\x0e2\x1b.shardcron.store.v1.OutcomeR\aoutcome\x12\x16\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x16\n" +
+	"\x06undone\x18\x06 \x03(\x06R\x06undone\x12\x14\n" +
+	"\x05total\x18\a \x01(\rR\x05total\"7\n" +
+	"\x05Tasks\x12.\n" +
+	"\x05tasks\x18\x01 \x03(\v2\x18.shardcron.store.v1.TaskR\x05tasks\"\xb3\x01\n" +
+	"\x04Task\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x18\n" +
+	"\apayload\x18\x02 \x01(\fR\apayload\x12\x10\n" +
+	"\x03due\x18\x03 \x01(\x03R\x03due\x12\x1f\n" +
+	"\venqueued_at\x18\x04 \x01(\x03R\n" +
+	"enqueuedAt\x12\x1a\n" +
+	"\battempts\x18\x05 \x01(\rR\battempts\x12\x1a\n" +
+	"\bfailures\x18\x06 \x01(\rR\bfailures\x12\x14\n" +
+	"\x05error\x18\a \x01(\tR\x05error\"U\n" +
 	"\x04Kill\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x19\n" +
 	"\x05shard\x18\x02 \x01(\rH\x00R\x05shard\x88\x01\x01\x12\x16\n" +
 	"\x06reason\x18\x03 \x01(\tR\x06reasonB\b\n" +
 	"\x06_shard\"\b\n" +
-	"\x06Delete\"\xb0\x01\n" +
+	"\x06Delete\"\xea\x01\n" +
 	"\x06Report\x12\x14\n" +
 	"\x05inbox\x18\x01 \x01(\x04R\x05inbox\x125\n" +
 	"\aresults\x18\x02 \x03(\v2\x1b.shardcron.store.v1.ResultsR\aresults\x12\x12\n" +
 	"\x04last\x18\x03 \x01(\bR\x04last\x12E\n" +
-	"\vcheckpoints\x18\x04 \x03(\v2#.shardcron.store.v1.SavedCheckpointR\vcheckpoints\"y\n" +
+	"\vcheckpoints\x18\x04 \x03(\v2#.shardcron.store.v1.SavedCheckpointR\vcheckpoints\x128\n" +
+	"\bsubtasks\x18\x05 \x03(\v2\x1c.shardcron.store.v1.SubtasksR\bsubtasks\"j\n" +
+	"\bSubtasks\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
+	"\x05token\x18\x02 \x01(\x04R\x05token\x126\n" +
+	"\bpayloads\x18\x03 \x01(\v2\x1a.shardcron.store.v1.ParcelR\bpayloads\"8\n" +
+	"\x06Parcel\x12.\n" +
+	"\x05items\x18\x01 \x03(\v2\x18.shardcron.store.v1.ItemR\x05items\"0\n" +
+	"\x04Item\x12\x14\n" +
+	"\x05shard\x18\x01 \x01(\rR\x05shard\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"y\n" +
 	"\x0fSavedCheckpoint\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05shard\x18\x02 \x01(\rR\x05shard\x12>\n" +
@@ -3726,7 +4894,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
 	"\x05chunk\x18\x02 \x01(\rR\x05chunk\x12\x14\n" +
 	"\x05token\x18\x03 \x01(\x04R\x05token\x126\n" +
-	"\battempts\x18\x04 \x03(\v2\x1a.shardcron.store.v1.ResultR\battempts\"\xf4\x01\n" +
+	"\battempts\x18\x04 \x03(\v2\x1a.shardcron.store.v1.ResultR\battempts\"\xbc\x02\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05shard\x18\x01 \x01(\rR\x05shard\x122\n" +
 	"\x06ending\x18\x02 \x01(\x0e2\x1a.shardcron.store.v1.EndingR\x06ending\x12\x10\n" +
@@ -3737,7 +4905,11 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\vretry_after\x18\a \x01(\x03R\n" +
 	"retryAfter\x12\x1d\n" +
 	"\n" +
-	"last_lines\x18\b \x01(\tR\tlastLines\"\x8b\x01\n" +
+	"last_lines\x18\b \x01(\tR\tlastLines\x12\x16\n" +
+	"\x06output\x18\t \x01(\fR\x06output\x12\x1a\n" +
+	"\bsubtasks\x18\n" +
+	" \x01(\rR\bsubtasks\x12\x12\n" +
+	"\x04task\x18\v \x01(\tR\x04task\"\x8b\x01\n" +
 	"\aConsole\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12 \n" +
@@ -3748,7 +4920,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\n" +
 	"dispatches\x18\x01 \x03(\v2\x1c.shardcron.store.v1.DispatchR\n" +
 	"dispatches\x12.\n" +
-	"\x05stops\x18\x02 \x03(\v2\x18.shardcron.store.v1.StopR\x05stops\"\xcb\x05\n" +
+	"\x05stops\x18\x02 \x03(\v2\x18.shardcron.store.v1.StopR\x05stops\"\x81\a\n" +
 	"\bDispatch\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x04R\x03run\x12\x1b\n" +
@@ -3770,7 +4942,12 @@ const file_storepb_store_proto_rawDesc = "" +
 	"continuous\x12O\n" +
 	"\vcheckpoints\x18\x10 \x03(\v2-.shardcron.store.v1.Dispatch.CheckpointsEntryR\vcheckpoints\x121\n" +
 	"\asummary\x18\x11 \x01(\v2\x17.shardcron.store.v1.RunR\asummary\x12\x19\n" +
-	"\bown_name\x18\x12 \x01(\tR\aownName\x1a>\n" +
+	"\bown_name\x18\x12 \x01(\tR\aownName\x12/\n" +
+	"\x05shape\x18\x13 \x01(\x0e2\x19.shardcron.store.v1.ShapeR\x05shape\x122\n" +
+	"\x06parent\x18\x14 \x01(\v2\x1a.shardcron.store.v1.ParentR\x06parent\x12\x1f\n" +
+	"\vkeep_output\x18\x15 \x01(\bR\n" +
+	"keepOutput\x12.\n" +
+	"\x05tasks\x18\x16 \x03(\v2\x18.shardcron.store.v1.TaskR\x05tasks\x1a>\n" +
 	"\x10ShardParamsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
@@ -3789,7 +4966,24 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x14\n" +
 	"\x05index\x18\x03 \x01(\x04R\x05index\x12\x14\n" +
 	"\x05value\x18\x04 \x01(\fR\x05value\x12\x10\n" +
-	"\x03run\x18\x05 \x01(\x04R\x03run\"\x1c\n" +
+	"\x03run\x18\x05 \x01(\x04R\x03run\"\x91\x02\n" +
+	"\x04Step\x125\n" +
+	"\aoutcome\x18\x01 \x01(\x0e2\x1b.shardcron.store.v1.OutcomeR\aoutcome\x12\x18\n" +
+	"\ablocked\x18\x02 \x01(\bR\ablocked\x12\x10\n" +
+	"\x03run\x18\x03 \x01(\tR\x03run\x12\x14\n" +
+	"\x05alias\x18\x04 \x01(\tR\x05alias\x12\x1d\n" +
+	"\n" +
+	"started_at\x18\x05 \x01(\x03R\tstartedAt\x12\x19\n" +
+	"\bended_at\x18\x06 \x01(\x03R\aendedAt\x12\x16\n" +
+	"\x06undone\x18\a \x03(\x06R\x06undone\x12\x14\n" +
+	"\x05total\x18\b \x01(\rR\x05total\x12\x0e\n" +
+	"\x02by\x18\t \x01(\x04R\x02by\x12\x18\n" +
+	"\acarried\x18\n" +
+	" \x01(\bR\acarried\"]\n" +
+	"\x04Kept\x12)\n" +
+	"\x03run\x18\x01 \x01(\v2\x17.shardcron.store.v1.RunR\x03run\x12\x14\n" +
+	"\x05param\x18\x02 \x01(\tR\x05param\x12\x14\n" +
+	"\x05graph\x18\x03 \x01(\x06R\x05graph\"\x1c\n" +
 	"\x04Held\x12\x14\n" +
 	"\x05cause\x18\x01 \x01(\tR\x05cause\"^\n" +
 	"\bCounters\x12\x14\n" +
@@ -3835,7 +5029,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\atrigger\x18\x01 \x01(\tR\atrigger\x12\x14\n" +
 	"\x05fired\x18\x02 \x01(\rR\x05fired\x12\x1d\n" +
 	"\n" +
-	"idle_since\x18\x03 \x01(\x03R\tidleSince\"\xd1\a\n" +
+	"idle_since\x18\x03 \x01(\x03R\tidleSince\"\xeb\t\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1b\n" +
 	"\tfire_time\x18\x02 \x01(\x03R\bfireTime\x122\n" +
@@ -3867,8 +5061,16 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\tlisteners\x18\x1b \x01(\x06R\tlisteners\x12'\n" +
 	"\x0flistener_failed\x18\x1c \x01(\bR\x0elistenerFailed\x12!\n" +
 	"\fshard_killed\x18\x1d \x01(\tR\vshardKilled\x12-\n" +
-	"\x12listener_cancelled\x18\x1e \x01(\bR\x11listenerCancelled\x1a?\n" +
+	"\x12listener_cancelled\x18\x1e \x01(\bR\x11listenerCancelled\x12/\n" +
+	"\x05shape\x18\x1f \x01(\x0e2\x19.shardcron.store.v1.ShapeR\x05shape\x12\x18\n" +
+	"\alineage\x18  \x01(\x04R\alineage\x122\n" +
+	"\x06parent\x18! \x01(\v2\x1a.shardcron.store.v1.ParentR\x06parent\x12;\n" +
+	"\x06undone\x18\" \x03(\v2#.shardcron.store.v1.Run.UndoneEntryR\x06undone\x12!\n" +
+	"\foutput_bytes\x18# \x01(\x03R\voutputBytes\x1a?\n" +
 	"\x11KilledShardsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01\x1a9\n" +
+	"\vUndoneEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01\"s\n" +
 	"\aFailure\x12\x10\n" +
@@ -3876,7 +5078,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x05shard\x18\x02 \x01(\rR\x05shard\x12\x1a\n" +
 	"\binstance\x18\x03 \x01(\tR\binstance\x12\x14\n" +
 	"\x05error\x18\x04 \x01(\tR\x05error\x12\x0e\n" +
-	"\x02at\x18\x05 \x01(\x03R\x02at\"\xb0\x02\n" +
+	"\x02at\x18\x05 \x01(\x03R\x02at\"\xa7\x03\n" +
 	"\x06Layout\x12\x16\n" +
 	"\x06owners\x18\x01 \x03(\rR\x06owners\x12\x1c\n" +
 	"\tinstances\x18\x02 \x03(\x06R\tinstances\x12N\n" +
@@ -3884,10 +5086,21 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x05token\x18\x04 \x01(\x04R\x05token\x12\x1a\n" +
 	"\bfallback\x18\x05 \x01(\tR\bfallback\x12\x10\n" +
 	"\x03cut\x18\x06 \x01(\x04R\x03cut\x12\x1c\n" +
-	"\tbroadcast\x18\a \x01(\bR\tbroadcast\x1a>\n" +
+	"\tbroadcast\x18\a \x01(\bR\tbroadcast\x12/\n" +
+	"\x05shape\x18\b \x01(\x0e2\x19.shardcron.store.v1.ShapeR\x05shape\x12.\n" +
+	"\x05steps\x18\t \x03(\v2\x18.shardcron.store.v1.NodeR\x05steps\x12\x14\n" +
+	"\x05graph\x18\n" +
+	" \x01(\x06R\x05graph\x1a>\n" +
 	"\x10ShardParamsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"5\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x98\x01\n" +
+	"\x04Node\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03app\x18\x02 \x01(\tR\x03app\x12\x10\n" +
+	"\x03job\x18\x03 \x01(\tR\x03job\x12\x14\n" +
+	"\x05after\x18\x04 \x03(\rR\x05after\x12,\n" +
+	"\x04when\x18\x05 \x01(\x0e2\x18.shardcron.store.v1.WhenR\x04when\x12\x14\n" +
+	"\x05param\x18\x06 \x01(\tR\x05param\"5\n" +
 	"\x05Chunk\x12,\n" +
 	"\x04work\x18\x01 \x03(\v2\x18.shardcron.store.v1.WorkR\x04work\"\xba\x02\n" +
 	"\x04Work\x12\x10\n" +
@@ -3912,13 +5125,19 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\tinstances\x18\x05 \x03(\v20.shardcron.store.v1.JournalRecord.InstancesEntryR\tinstances\x1a<\n" +
 	"\x0eInstancesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x06R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd1\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x95\x03\n" +
 	"\tRunUpdate\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12)\n" +
 	"\x03run\x18\x02 \x01(\v2\x17.shardcron.store.v1.RunR\x03run\x128\n" +
 	"\battempts\x18\x03 \x03(\v2\x1c.shardcron.store.v1.AttemptsR\battempts\x127\n" +
 	"\x06shards\x18\x04 \x03(\v2\x1f.shardcron.store.v1.ShardsEndedR\x06shards\x12\x14\n" +
-	"\x05param\x18\x05 \x01(\tR\x05param\"\x8c\x01\n" +
+	"\x05param\x18\x05 \x01(\tR\x05param\x12.\n" +
+	"\x05graph\x18\x06 \x03(\v2\x18.shardcron.store.v1.NodeR\x05graph\x12>\n" +
+	"\x05steps\x18\a \x03(\v2(.shardcron.store.v1.RunUpdate.StepsEntryR\x05steps\x1aR\n" +
+	"\n" +
+	"StepsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\rR\x03key\x12.\n" +
+	"\x05value\x18\x02 \x01(\v2\x18.shardcron.store.v1.StepR\x05value:\x028\x01\"\x8c\x01\n" +
 	"\bAttempts\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\x06R\binstance\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\rR\aattempt\x12\x14\n" +
@@ -3944,7 +5163,12 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x12ENDING_INTERRUPTED\x10\x04\x12\x13\n" +
 	"\x0fENDING_DECLINED\x10\x05\x12\x13\n" +
 	"\x0fENDING_ORPHANED\x10\x06\x12\x11\n" +
-	"\rENDING_KILLED\x10\a*\xc3\x01\n" +
+	"\rENDING_KILLED\x10\a*R\n" +
+	"\x05Shape\x12\x15\n" +
+	"\x11SHAPE_UNSPECIFIED\x10\x00\x12\r\n" +
+	"\tSHAPE_MAP\x10\x01\x12\x0f\n" +
+	"\vSHAPE_TASKS\x10\x02\x12\x12\n" +
+	"\x0eSHAPE_WORKFLOW\x10\x03*\xf0\x01\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rKIND_COUNTERS\x10\x01\x12\x16\n" +
@@ -3956,7 +5180,11 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\n" +
 	"KIND_CHUNK\x10\a\x12\x13\n" +
 	"\x0fKIND_CHECKPOINT\x10\b\x12\r\n" +
-	"\tKIND_HELD\x10\t*^\n" +
+	"\tKIND_HELD\x10\t\x12\r\n" +
+	"\tKIND_TASK\x10\n" +
+	"\x12\r\n" +
+	"\tKIND_STEP\x10\v\x12\r\n" +
+	"\tKIND_KEPT\x10\f*^\n" +
 	"\x06Source\x12\x16\n" +
 	"\x12SOURCE_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fSOURCE_SCHEDULE\x10\x01\x12\x13\n" +
@@ -3969,14 +5197,19 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x11OUTCOME_CANCELLED\x10\x03\x12\x10\n" +
 	"\fOUTCOME_LOST\x10\x04\x12\x13\n" +
 	"\x0fOUTCOME_SKIPPED\x10\x05\x12\x13\n" +
-	"\x0fOUTCOME_PARTIAL\x10\x06*\x81\x01\n" +
+	"\x0fOUTCOME_PARTIAL\x10\x06*?\n" +
+	"\x04When\x12\x14\n" +
+	"\x10WHEN_UNSPECIFIED\x10\x00\x12\x10\n" +
+	"\fWHEN_FAILURE\x10\x01\x12\x0f\n" +
+	"\vWHEN_ALWAYS\x10\x02*\x96\x01\n" +
 	"\x05Stage\x12\x15\n" +
 	"\x11STAGE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTAGE_WAITING\x10\x01\x12\x14\n" +
 	"\x10STAGE_DISPATCHED\x10\x02\x12\x12\n" +
 	"\x0eSTAGE_RESUMING\x10\x03\x12\x12\n" +
 	"\x0eSTAGE_ORPHANED\x10\x04\x12\x10\n" +
-	"\fSTAGE_PARKED\x10\x05B.Z,github.com/shardcron/shardcron/proto/storepbb\x06proto3"
+	"\fSTAGE_PARKED\x10\x05\x12\x13\n" +
+	"\x0fSTAGE_DELEGATED\x10\x06B.Z,github.com/shardcron/shardcron/proto/storepbb\x06proto3"
 
 var (
 	file_storepb_store_proto_rawDescOnce sync.Once
@@ -3990,113 +5223,149 @@ func file_storepb_store_proto_rawDescGZIP() []byte {
 	return file_storepb_store_proto_rawDescData
 }
 
-var file_storepb_store_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_storepb_store_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
+var file_storepb_store_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
+var file_storepb_store_proto_msgTypes = make([]protoimpl.MessageInfo, 62)
 var file_storepb_store_proto_goTypes = []any{
 	(Ending)(0),             // 0: shardcron.store.v1.Ending
-	(Kind)(0),               // 1: shardcron.store.v1.Kind
-	(Source)(0),             // 2: shardcron.store.v1.Source
-	(Outcome)(0),            // 3: shardcron.store.v1.Outcome
-	(Stage)(0),              // 4: shardcron.store.v1.Stage
-	(*AppInfo)(nil),         // 5: shardcron.store.v1.AppInfo
-	(*Instance)(nil),        // 6: shardcron.store.v1.Instance
-	(*Status)(nil),          // 7: shardcron.store.v1.Status
-	(*Activity)(nil),        // 8: shardcron.store.v1.Activity
-	(*Headway)(nil),         // 9: shardcron.store.v1.Headway
-	(*Catalog)(nil),         // 10: shardcron.store.v1.Catalog
-	(*Declaration)(nil),     // 11: shardcron.store.v1.Declaration
-	(*Control)(nil),         // 12: shardcron.store.v1.Control
-	(*Request)(nil),         // 13: shardcron.store.v1.Request
-	(*Trigger)(nil),         // 14: shardcron.store.v1.Trigger
-	(*Kill)(nil),            // 15: shardcron.store.v1.Kill
-	(*Delete)(nil),          // 16: shardcron.store.v1.Delete
-	(*Report)(nil),          // 17: shardcron.store.v1.Report
-	(*SavedCheckpoint)(nil), // 18: shardcron.store.v1.SavedCheckpoint
-	(*Checkpoint)(nil),      // 19: shardcron.store.v1.Checkpoint
-	(*Results)(nil),         // 20: shardcron.store.v1.Results
-	(*Result)(nil),          // 21: shardcron.store.v1.Result
-	(*Console)(nil),         // 22: shardcron.store.v1.Console
-	(*Inbox)(nil),           // 23: shardcron.store.v1.Inbox
-	(*Dispatch)(nil),        // 24: shardcron.store.v1.Dispatch
-	(*Stop)(nil),            // 25: shardcron.store.v1.Stop
-	(*Pack)(nil),            // 26: shardcron.store.v1.Pack
-	(*Entry)(nil),           // 27: shardcron.store.v1.Entry
-	(*Held)(nil),            // 28: shardcron.store.v1.Held
-	(*Counters)(nil),        // 29: shardcron.store.v1.Counters
-	(*JournalIndex)(nil),    // 30: shardcron.store.v1.JournalIndex
-	(*JournalSegment)(nil),  // 31: shardcron.store.v1.JournalSegment
-	(*Member)(nil),          // 32: shardcron.store.v1.Member
-	(*Declared)(nil),        // 33: shardcron.store.v1.Declared
-	(*Progress)(nil),        // 34: shardcron.store.v1.Progress
-	(*Delay)(nil),           // 35: shardcron.store.v1.Delay
-	(*Run)(nil),             // 36: shardcron.store.v1.Run
-	(*Failure)(nil),         // 37: shardcron.store.v1.Failure
-	(*Layout)(nil),          // 38: shardcron.store.v1.Layout
-	(*Chunk)(nil),           // 39: shardcron.store.v1.Chunk
-	(*Work)(nil),            // 40: shardcron.store.v1.Work
-	(*JournalRecord)(nil),   // 41: shardcron.store.v1.JournalRecord
-	(*RunUpdate)(nil),       // 42: shardcron.store.v1.RunUpdate
-	(*Attempts)(nil),        // 43: shardcron.store.v1.Attempts
-	(*ShardsEnded)(nil),     // 44: shardcron.store.v1.ShardsEnded
-	(*SkippedFires)(nil),    // 45: shardcron.store.v1.SkippedFires
-	nil,                     // 46: shardcron.store.v1.Instance.LabelsEntry
-	nil,                     // 47: shardcron.store.v1.Control.OverridesEntry
-	nil,                     // 48: shardcron.store.v1.Dispatch.ShardParamsEntry
-	nil,                     // 49: shardcron.store.v1.Dispatch.CheckpointsEntry
-	nil,                     // 50: shardcron.store.v1.Declared.AnchorsEntry
-	nil,                     // 51: shardcron.store.v1.Progress.ParamsEntry
-	nil,                     // 52: shardcron.store.v1.Run.KilledShardsEntry
-	nil,                     // 53: shardcron.store.v1.Layout.ShardParamsEntry
-	nil,                     // 54: shardcron.store.v1.JournalRecord.InstancesEntry
+	(Shape)(0),              // 1: shardcron.store.v1.Shape
+	(Kind)(0),               // 2: shardcron.store.v1.Kind
+	(Source)(0),             // 3: shardcron.store.v1.Source
+	(Outcome)(0),            // 4: shardcron.store.v1.Outcome
+	(When)(0),               // 5: shardcron.store.v1.When
+	(Stage)(0),              // 6: shardcron.store.v1.Stage
+	(*AppInfo)(nil),         // 7: shardcron.store.v1.AppInfo
+	(*Instance)(nil),        // 8: shardcron.store.v1.Instance
+	(*Status)(nil),          // 9: shardcron.store.v1.Status
+	(*Activity)(nil),        // 10: shardcron.store.v1.Activity
+	(*Headway)(nil),         // 11: shardcron.store.v1.Headway
+	(*Catalog)(nil),         // 12: shardcron.store.v1.Catalog
+	(*Declaration)(nil),     // 13: shardcron.store.v1.Declaration
+	(*Control)(nil),         // 14: shardcron.store.v1.Control
+	(*Request)(nil),         // 15: shardcron.store.v1.Request
+	(*Trigger)(nil),         // 16: shardcron.store.v1.Trigger
+	(*Parent)(nil),          // 17: shardcron.store.v1.Parent
+	(*StepEnded)(nil),       // 18: shardcron.store.v1.StepEnded
+	(*Tasks)(nil),           // 19: shardcron.store.v1.Tasks
+	(*Task)(nil),            // 20: shardcron.store.v1.Task
+	(*Kill)(nil),            // 21: shardcron.store.v1.Kill
+	(*Delete)(nil),          // 22: shardcron.store.v1.Delete
+	(*Report)(nil),          // 23: shardcron.store.v1.Report
+	(*Subtasks)(nil),        // 24: shardcron.store.v1.Subtasks
+	(*Parcel)(nil),          // 25: shardcron.store.v1.Parcel
+	(*Item)(nil),            // 26: shardcron.store.v1.Item
+	(*SavedCheckpoint)(nil), // 27: shardcron.store.v1.SavedCheckpoint
+	(*Checkpoint)(nil),      // 28: shardcron.store.v1.Checkpoint
+	(*Results)(nil),         // 29: shardcron.store.v1.Results
+	(*Result)(nil),          // 30: shardcron.store.v1.Result
+	(*Console)(nil),         // 31: shardcron.store.v1.Console
+	(*Inbox)(nil),           // 32: shardcron.store.v1.Inbox
+	(*Dispatch)(nil),        // 33: shardcron.store.v1.Dispatch
+	(*Stop)(nil),            // 34: shardcron.store.v1.Stop
+	(*Pack)(nil),            // 35: shardcron.store.v1.Pack
+	(*Entry)(nil),           // 36: shardcron.store.v1.Entry
+	(*Step)(nil),            // 37: shardcron.store.v1.Step
+	(*Kept)(nil),            // 38: shardcron.store.v1.Kept
+	(*Held)(nil),            // 39: shardcron.store.v1.Held
+	(*Counters)(nil),        // 40: shardcron.store.v1.Counters
+	(*JournalIndex)(nil),    // 41: shardcron.store.v1.JournalIndex
+	(*JournalSegment)(nil),  // 42: shardcron.store.v1.JournalSegment
+	(*Member)(nil),          // 43: shardcron.store.v1.Member
+	(*Declared)(nil),        // 44: shardcron.store.v1.Declared
+	(*Progress)(nil),        // 45: shardcron.store.v1.Progress
+	(*Delay)(nil),           // 46: shardcron.store.v1.Delay
+	(*Run)(nil),             // 47: shardcron.store.v1.Run
+	(*Failure)(nil),         // 48: shardcron.store.v1.Failure
+	(*Layout)(nil),          // 49: shardcron.store.v1.Layout
+	(*Node)(nil),            // 50: shardcron.store.v1.Node
+	(*Chunk)(nil),           // 51: shardcron.store.v1.Chunk
+	(*Work)(nil),            // 52: shardcron.store.v1.Work
+	(*JournalRecord)(nil),   // 53: shardcron.store.v1.JournalRecord
+	(*RunUpdate)(nil),       // 54: shardcron.store.v1.RunUpdate
+	(*Attempts)(nil),        // 55: shardcron.store.v1.Attempts
+	(*ShardsEnded)(nil),     // 56: shardcron.store.v1.ShardsEnded
+	(*SkippedFires)(nil),    // 57: shardcron.store.v1.SkippedFires
+	nil,                     // 58: shardcron.store.v1.Instance.LabelsEntry
+	nil,                     // 59: shardcron.store.v1.Control.OverridesEntry
+	nil,                     // 60: shardcron.store.v1.Dispatch.ShardParamsEntry
+	nil,                     // 61: shardcron.store.v1.Dispatch.CheckpointsEntry
+	nil,                     // 62: shardcron.store.v1.Declared.AnchorsEntry
+	nil,                     // 63: shardcron.store.v1.Progress.ParamsEntry
+	nil,                     // 64: shardcron.store.v1.Run.KilledShardsEntry
+	nil,                     // 65: shardcron.store.v1.Run.UndoneEntry
+	nil,                     // 66: shardcron.store.v1.Layout.ShardParamsEntry
+	nil,                     // 67: shardcron.store.v1.JournalRecord.InstancesEntry
+	nil,                     // 68: shardcron.store.v1.RunUpdate.StepsEntry
 }
 var file_storepb_store_proto_depIdxs = []int32{
-	46, // 0: shardcron.store.v1.Instance.labels:type_name -> shardcron.store.v1.Instance.LabelsEntry
-	8,  // 1: shardcron.store.v1.Status.activity:type_name -> shardcron.store.v1.Activity
-	9,  // 2: shardcron.store.v1.Activity.headway:type_name -> shardcron.store.v1.Headway
-	11, // 3: shardcron.store.v1.Catalog.jobs:type_name -> shardcron.store.v1.Declaration
-	47, // 4: shardcron.store.v1.Control.overrides:type_name -> shardcron.store.v1.Control.OverridesEntry
-	14, // 5: shardcron.store.v1.Request.trigger:type_name -> shardcron.store.v1.Trigger
-	15, // 6: shardcron.store.v1.Request.kill:type_name -> shardcron.store.v1.Kill
-	16, // 7: shardcron.store.v1.Request.delete:type_name -> shardcron.store.v1.Delete
-	20, // 8: shardcron.store.v1.Report.results:type_name -> shardcron.store.v1.Results
-	18, // 9: shardcron.store.v1.Report.checkpoints:type_name -> shardcron.store.v1.SavedCheckpoint
-	19, // 10: shardcron.store.v1.SavedCheckpoint.checkpoint:type_name -> shardcron.store.v1.Checkpoint
-	21, // 11: shardcron.store.v1.Results.attempts:type_name -> shardcron.store.v1.Result
-	0,  // 12: shardcron.store.v1.Result.ending:type_name -> shardcron.store.v1.Ending
-	24, // 13: shardcron.store.v1.Inbox.dispatches:type_name -> shardcron.store.v1.Dispatch
-	25, // 14: shardcron.store.v1.Inbox.stops:type_name -> shardcron.store.v1.Stop
-	48, // 15: shardcron.store.v1.Dispatch.shard_params:type_name -> shardcron.store.v1.Dispatch.ShardParamsEntry
-	49, // 16: shardcron.store.v1.Dispatch.checkpoints:type_name -> shardcron.store.v1.Dispatch.CheckpointsEntry
-	36, // 17: shardcron.store.v1.Dispatch.summary:type_name -> shardcron.store.v1.Run
-	27, // 18: shardcron.store.v1.Pack.entries:type_name -> shardcron.store.v1.Entry
-	1,  // 19: shardcron.store.v1.Entry.kind:type_name -> shardcron.store.v1.Kind
-	31, // 20: shardcron.store.v1.Counters.journal:type_name -> shardcron.store.v1.JournalSegment
-	31, // 21: shardcron.store.v1.JournalIndex.segments:type_name -> shardcron.store.v1.JournalSegment
-	50, // 22: shardcron.store.v1.Declared.anchors:type_name -> shardcron.store.v1.Declared.AnchorsEntry
-	36, // 23: shardcron.store.v1.Progress.runs:type_name -> shardcron.store.v1.Run
-	36, // 24: shardcron.store.v1.Progress.last:type_name -> shardcron.store.v1.Run
-	37, // 25: shardcron.store.v1.Progress.last_failure:type_name -> shardcron.store.v1.Failure
-	35, // 26: shardcron.store.v1.Progress.delay:type_name -> shardcron.store.v1.Delay
-	51, // 27: shardcron.store.v1.Progress.params:type_name -> shardcron.store.v1.Progress.ParamsEntry
-	2,  // 28: shardcron.store.v1.Run.source:type_name -> shardcron.store.v1.Source
-	3,  // 29: shardcron.store.v1.Run.outcome:type_name -> shardcron.store.v1.Outcome
-	52, // 30: shardcron.store.v1.Run.killed_shards:type_name -> shardcron.store.v1.Run.KilledShardsEntry
-	53, // 31: shardcron.store.v1.Layout.shard_params:type_name -> shardcron.store.v1.Layout.ShardParamsEntry
-	40, // 32: shardcron.store.v1.Chunk.work:type_name -> shardcron.store.v1.Work
-	4,  // 33: shardcron.store.v1.Work.stage:type_name -> shardcron.store.v1.Stage
-	42, // 34: shardcron.store.v1.JournalRecord.runs:type_name -> shardcron.store.v1.RunUpdate
-	45, // 35: shardcron.store.v1.JournalRecord.skips:type_name -> shardcron.store.v1.SkippedFires
-	54, // 36: shardcron.store.v1.JournalRecord.instances:type_name -> shardcron.store.v1.JournalRecord.InstancesEntry
-	36, // 37: shardcron.store.v1.RunUpdate.run:type_name -> shardcron.store.v1.Run
-	43, // 38: shardcron.store.v1.RunUpdate.attempts:type_name -> shardcron.store.v1.Attempts
-	44, // 39: shardcron.store.v1.RunUpdate.shards:type_name -> shardcron.store.v1.ShardsEnded
-	21, // 40: shardcron.store.v1.Attempts.results:type_name -> shardcron.store.v1.Result
-	3,  // 41: shardcron.store.v1.ShardsEnded.outcome:type_name -> shardcron.store.v1.Outcome
-	42, // [42:42] is the sub-list for method output_type
-	42, // [42:42] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	58, // 0: shardcron.store.v1.Instance.labels:type_name -> shardcron.store.v1.Instance.LabelsEntry
+	10, // 1: shardcron.store.v1.Status.activity:type_name -> shardcron.store.v1.Activity
+	11, // 2: shardcron.store.v1.Activity.headway:type_name -> shardcron.store.v1.Headway
+	13, // 3: shardcron.store.v1.Catalog.jobs:type_name -> shardcron.store.v1.Declaration
+	59, // 4: shardcron.store.v1.Control.overrides:type_name -> shardcron.store.v1.Control.OverridesEntry
+	16, // 5: shardcron.store.v1.Request.trigger:type_name -> shardcron.store.v1.Trigger
+	21, // 6: shardcron.store.v1.Request.kill:type_name -> shardcron.store.v1.Kill
+	22, // 7: shardcron.store.v1.Request.delete:type_name -> shardcron.store.v1.Delete
+	18, // 8: shardcron.store.v1.Request.step_ended:type_name -> shardcron.store.v1.StepEnded
+	19, // 9: shardcron.store.v1.Request.tasks:type_name -> shardcron.store.v1.Tasks
+	17, // 10: shardcron.store.v1.Trigger.parent:type_name -> shardcron.store.v1.Parent
+	4,  // 11: shardcron.store.v1.StepEnded.outcome:type_name -> shardcron.store.v1.Outcome
+	20, // 12: shardcron.store.v1.Tasks.tasks:type_name -> shardcron.store.v1.Task
+	29, // 13: shardcron.store.v1.Report.results:type_name -> shardcron.store.v1.Results
+	27, // 14: shardcron.store.v1.Report.checkpoints:type_name -> shardcron.store.v1.SavedCheckpoint
+	24, // 15: shardcron.store.v1.Report.subtasks:type_name -> shardcron.store.v1.Subtasks
+	25, // 16: shardcron.store.v1.Subtasks.payloads:type_name -> shardcron.store.v1.Parcel
+	26, // 17: shardcron.store.v1.Parcel.items:type_name -> shardcron.store.v1.Item
+	28, // 18: shardcron.store.v1.SavedCheckpoint.checkpoint:type_name -> shardcron.store.v1.Checkpoint
+	30, // 19: shardcron.store.v1.Results.attempts:type_name -> shardcron.store.v1.Result
+	0,  // 20: shardcron.store.v1.Result.ending:type_name -> shardcron.store.v1.Ending
+	33, // 21: shardcron.store.v1.Inbox.dispatches:type_name -> shardcron.store.v1.Dispatch
+	34, // 22: shardcron.store.v1.Inbox.stops:type_name -> shardcron.store.v1.Stop
+	60, // 23: shardcron.store.v1.Dispatch.shard_params:type_name -> shardcron.store.v1.Dispatch.ShardParamsEntry
+	61, // 24: shardcron.store.v1.Dispatch.checkpoints:type_name -> shardcron.store.v1.Dispatch.CheckpointsEntry
+	47, // 25: shardcron.store.v1.Dispatch.summary:type_name -> shardcron.store.v1.Run
+	1,  // 26: shardcron.store.v1.Dispatch.shape:type_name -> shardcron.store.v1.Shape
+	17, // 27: shardcron.store.v1.Dispatch.parent:type_name -> shardcron.store.v1.Parent
+	20, // 28: shardcron.store.v1.Dispatch.tasks:type_name -> shardcron.store.v1.Task
+	36, // 29: shardcron.store.v1.Pack.entries:type_name -> shardcron.store.v1.Entry
+	2,  // 30: shardcron.store.v1.Entry.kind:type_name -> shardcron.store.v1.Kind
+	4,  // 31: shardcron.store.v1.Step.outcome:type_name -> shardcron.store.v1.Outcome
+	47, // 32: shardcron.store.v1.Kept.run:type_name -> shardcron.store.v1.Run
+	42, // 33: shardcron.store.v1.Counters.journal:type_name -> shardcron.store.v1.JournalSegment
+	42, // 34: shardcron.store.v1.JournalIndex.segments:type_name -> shardcron.store.v1.JournalSegment
+	62, // 35: shardcron.store.v1.Declared.anchors:type_name -> shardcron.store.v1.Declared.AnchorsEntry
+	47, // 36: shardcron.store.v1.Progress.runs:type_name -> shardcron.store.v1.Run
+	47, // 37: shardcron.store.v1.Progress.last:type_name -> shardcron.store.v1.Run
+	48, // 38: shardcron.store.v1.Progress.last_failure:type_name -> shardcron.store.v1.Failure
+	46, // 39: shardcron.store.v1.Progress.delay:type_name -> shardcron.store.v1.Delay
+	63, // 40: shardcron.store.v1.Progress.params:type_name -> shardcron.store.v1.Progress.ParamsEntry
+	3,  // 41: shardcron.store.v1.Run.source:type_name -> shardcron.store.v1.Source
+	4,  // 42: shardcron.store.v1.Run.outcome:type_name -> shardcron.store.v1.Outcome
+	64, // 43: shardcron.store.v1.Run.killed_shards:type_name -> shardcron.store.v1.Run.KilledShardsEntry
+	1,  // 44: shardcron.store.v1.Run.shape:type_name -> shardcron.store.v1.Shape
+	17, // 45: shardcron.store.v1.Run.parent:type_name -> shardcron.store.v1.Parent
+	65, // 46: shardcron.store.v1.Run.undone:type_name -> shardcron.store.v1.Run.UndoneEntry
+	66, // 47: shardcron.store.v1.Layout.shard_params:type_name -> shardcron.store.v1.Layout.ShardParamsEntry
+	1,  // 48: shardcron.store.v1.Layout.shape:type_name -> shardcron.store.v1.Shape
+	50, // 49: shardcron.store.v1.Layout.steps:type_name -> shardcron.store.v1.Node
+	5,  // 50: shardcron.store.v1.Node.when:type_name -> shardcron.store.v1.When
+	52, // 51: shardcron.store.v1.Chunk.work:type_name -> shardcron.store.v1.Work
+	6,  // 52: shardcron.store.v1.Work.stage:type_name -> shardcron.store.v1.Stage
+	54, // 53: shardcron.store.v1.JournalRecord.runs:type_name -> shardcron.store.v1.RunUpdate
+	57, // 54: shardcron.store.v1.JournalRecord.skips:type_name -> shardcron.store.v1.SkippedFires
+	67, // 55: shardcron.store.v1.JournalRecord.instances:type_name -> shardcron.store.v1.JournalRecord.InstancesEntry
+	47, // 56: shardcron.store.v1.RunUpdate.run:type_name -> shardcron.store.v1.Run
+	55, // 57: shardcron.store.v1.RunUpdate.attempts:type_name -> shardcron.store.v1.Attempts
+	56, // 58: shardcron.store.v1.RunUpdate.shards:type_name -> shardcron.store.v1.ShardsEnded
+	50, // 59: shardcron.store.v1.RunUpdate.graph:type_name -> shardcron.store.v1.Node
+	68, // 60: shardcron.store.v1.RunUpdate.steps:type_name -> shardcron.store.v1.RunUpdate.StepsEntry
+	30, // 61: shardcron.store.v1.Attempts.results:type_name -> shardcron.store.v1.Result
+	4,  // 62: shardcron.store.v1.ShardsEnded.outcome:type_name -> shardcron.store.v1.Outcome
+	37, // 63: shardcron.store.v1.RunUpdate.StepsEntry.value:type_name -> shardcron.store.v1.Step
+	64, // [64:64] is the sub-list for method output_type
+	64, // [64:64] is the sub-list for method input_type
+	64, // [64:64] is the sub-list for extension type_name
+	64, // [64:64] is the sub-list for extension extendee
+	0,  // [0:64] is the sub-list for field type_name
 }
 
 func init() { file_storepb_store_proto_init() }
@@ -4108,16 +5377,18 @@ func file_storepb_store_proto_init() {
 		(*Request_Trigger)(nil),
 		(*Request_Kill)(nil),
 		(*Request_Delete)(nil),
+		(*Request_StepEnded)(nil),
+		(*Request_Tasks)(nil),
 	}
 	file_storepb_store_proto_msgTypes[9].OneofWrappers = []any{}
-	file_storepb_store_proto_msgTypes[10].OneofWrappers = []any{}
+	file_storepb_store_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_storepb_store_proto_rawDesc), len(file_storepb_store_proto_rawDesc)),
-			NumEnums:      5,
-			NumMessages:   50,
+			NumEnums:      7,
+			NumMessages:   62,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
