@@ -44,6 +44,7 @@ type Attempt struct {
 	cancelled time.Time // when its context was first seen to have ended
 	ended     bool
 	result    storepb.Result
+	split     *split // nil unless it has emitted
 }
 
 // group is the attempts of one dispatch.
@@ -53,6 +54,7 @@ type group struct {
 	open     int
 	limited  bool             // the instance's limit applies to it
 	results  *storepb.Results // in Worker.results; nil if none wait
+	outputs  int              // bytes in those
 }
 
 // Context returns the attempt's context, once Begin has let it start.
@@ -88,6 +90,16 @@ func (a *Attempt) askToYield() {
 func (a *Attempt) SetProgress(done, total int64) {
 	a.done.Store(done)
 	a.total.Store(total)
+}
+
+// SetOutput keeps data as the attempt's output, in place of any other. It is
+// reported if the attempt succeeds and its dispatch asks for outputs.
+func (a *Attempt) SetOutput(data []byte) {
+	a.group.worker.mu.Lock()
+	defer a.group.worker.mu.Unlock()
+	if a.KeepOutput && !a.ended {
+		a.result.Output = data
+	}
 }
 
 func (a *Attempt) running() bool { return !a.began.IsZero() && !a.ended }

@@ -20,30 +20,30 @@ const (
 func (w *Worker) NextReport() *storepb.Report {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	report, size, n := &storepb.Report{Inbox: w.inbox}, 0, 0
+	report, size, n := &storepb.Report{Inbox: w.inbox, Subtasks: w.takePieces()}, 0, 0
 	// A checkpoint must get there before the end of its attempt.
 	for w.sent = nil; len(w.saves) > 0 && size < reportBytes; w.saves = w.saves[1:] {
 		s := w.saves[0]
 		size += 2*resultBytes + len(s.Job) + len(s.Checkpoint.Data)
 		report.Checkpoints, w.sent = append(report.Checkpoints, s.SavedCheckpoint), append(w.sent, s)
 	}
-	for ; n < len(w.results) && size < reportBytes; n++ {
+	for ; n < len(w.results) && size < reportBytes && !w.hasPieces(w.results[n].Token); n++ {
 		results := w.results[n]
 		size += resultBytes + len(results.Job)
 		for _, r := range results.Attempts {
-			size += resultBytes + len(r.Error) + len(r.LastLines)
+			size += resultBytes + len(r.Error) + len(r.LastLines) + len(r.Output)
 		}
-		if g := w.groups[results.Token]; g != nil {
+		if g := w.groups[results.Token]; g != nil && g.results == results {
 			g.results = nil
 		}
 	}
 	report.Results = w.results[:n:n]
-	if w.results = w.results[n:]; len(w.results)+len(w.saves) > 0 {
+	if w.results = w.results[n:]; len(w.results)+len(w.saves)+len(w.pieces) > 0 {
 		w.notify()
 	} else {
 		w.results, report.Last = nil, w.draining && w.open == 0
 	}
-	if size == 0 && !report.Last {
+	if size == 0 && report.Subtasks == nil && !report.Last {
 		return nil
 	}
 	return report

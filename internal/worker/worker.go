@@ -40,6 +40,10 @@ type Worker struct {
 	saves    []save // checkpoints to report
 	sent     []save // those in the last report
 	sequence uint64
+
+	pieces  []piece
+	backlog int           // their size
+	room    chan struct{} // set while that is too great
 }
 
 // New returns the worker of a lease that was asked for at the time granted.
@@ -64,7 +68,7 @@ func (w *Worker) Take(number uint64, inbox *storepb.Inbox) (start []*Attempt) {
 	for _, d := range inbox.GetDispatches() {
 		n := lanes.Count(d.Lanes)
 		g := &group{worker: w, attempts: make([]Attempt, n), open: n}
-		g.limited = w.pool.size > 0 && d.Chunk != lanes.ListenerChunk && w.pool.applies(d.Job)
+		g.limited = w.pool.size > 0 && !IsListener(d) && w.pool.applies(d.Job)
 		w.groups[d.Token] = g
 		w.open += n
 		w.unreported += n
@@ -90,6 +94,11 @@ func (w *Worker) Take(number uint64, inbox *storepb.Inbox) (start []*Attempt) {
 		}
 	}
 	return w.startable()
+}
+
+// IsListener reports whether a dispatch is the call of a run listener.
+func IsListener(d *storepb.Dispatch) bool {
+	return d.Chunk == lanes.ListenerChunk && d.Lanes&(lanes.Split|lanes.Reduce) == 0
 }
 
 // stop asks an attempt to yield, or kills it. One that has not begun is handed
@@ -168,12 +177,20 @@ func (w *Worker) End(a *Attempt, now time.Time, r Return) (result *storepb.Resul
 func (w *Worker) end(a *Attempt, ending storepb.Ending) {
 	a.ended, a.result.Shard, a.result.Ending = true, uint32(a.Shard), ending
 	w.makeRoom(a)
+	if ending != storepb.Ending_ENDING_SUCCEEDED {
+		a.result.Output = nil
+	}
+	if a.split != nil {
+		w.endSplit(a)
+	}
 	g := a.group
-	if g.results == nil {
+	if g.results == nil || g.outputs >= pieceBytes {
+		g.outputs = 0
 		g.results = &storepb.Results{Job: a.Job, Chunk: a.Chunk, Token: a.Token, Attempts: make([]*storepb.Result, 0, g.open)}
 		w.results = append(w.results, g.results)
 	}
 	g.results.Attempts = append(g.results.Attempts, &a.result)
+	g.outputs += len(a.result.Output)
 	if g.open--; g.open == 0 {
 		delete(w.groups, a.Token)
 	}
