@@ -24,6 +24,7 @@ type Mirror struct {
 	instances map[store.InstanceID]*Instance
 	statuses  map[store.InstanceID]status
 	controls  map[string]store.ControlSet
+	extras    map[string]Extras
 	lines     lines
 	// damage is set once a pack was unreadable. Any job may have been in it.
 	damage error
@@ -57,7 +58,7 @@ func (m *Mirror) apply(seen store.Observation) {
 		m.instances = map[store.InstanceID]*Instance{}
 		m.statuses = map[store.InstanceID]status{}
 		m.controls = map[string]store.ControlSet{}
-		m.lines = newLines()
+		m.extras, m.lines = map[string]Extras{}, newLines()
 	}
 	for _, event := range seen.Events {
 		switch e := event.(type) {
@@ -100,6 +101,7 @@ func (m *Mirror) applyPack(e store.PackWritten) {
 		key := ledger.KeyOf(entry)
 		m.ledger.Apply(key, entry.GetValue())
 		delete(m.ledger.Checkpoints, key) // users' data, and read only to tell damage
+		m.takeExtra(key)
 		if len(m.ledger.Jobs) != before {
 			m.touched = nil
 		}
@@ -162,7 +164,7 @@ func (m *Mirror) refreshJobs() {
 	freeze := func(name string) *Job {
 		control := m.controls[name]
 		j := &Job{
-			Name: name, Job: *m.ledger.Jobs[name], Control: control.Control,
+			Name: name, Job: *m.ledger.Jobs[name], Extras: m.freezeExtras(name), Control: control.Control,
 			Damage: cmp.Or(m.damage, damage[name], control.Err), Held: damage[name] != nil,
 		}
 		j.Chunks = maps.Clone(j.Chunks) // the one part that the ledger changes in place

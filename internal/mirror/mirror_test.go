@@ -249,3 +249,31 @@ func BenchmarkABusySecond(b *testing.B) {
 		}
 	}
 }
+
+func TestEachJobHasItsOwnTasksAndASnapshotKeepsThem(t *testing.T) {
+	task := func(job string, shard uint64, key string) *storepb.Entry {
+		e := entry(storepb.Kind_KIND_TASK, job, shard, &storepb.Task{Key: key}) // no key deletes it
+		e.Run = 9
+		return e
+	}
+	shaped := &storepb.Layout{Shape: storepb.Shape_SHAPE_TASKS}
+	m := mirrorOf(joined(1, "a"), store.RequestFiled{Job: "j", Name: "t-1", Request: &storepb.Request{Action: &storepb.Request_Tasks{}}}, pack(
+		task("j", 0, "x"), task("j", 1, "y"), task("k", 0, "z"),
+		entry(storepb.Kind_KIND_LAYOUT, "j", 0, shaped), entry(storepb.Kind_KIND_LAYOUT, "k", 0, shaped),
+		entry(storepb.Kind_KIND_CHUNK, "j", 0, &storepb.Chunk{Work: []*storepb.Work{
+			{Run: 9, Lanes: 0b10}, {Run: 9, Lanes: 0b01, Stage: storepb.Stage_STAGE_DISPATCHED, Instance: 1},
+		}}),
+	))
+	before := m.Snapshot()
+	m.apply(store.Observation{Events: []store.Event{pack(task("j", 0, ""))}})
+	after := m.Snapshot()
+	if before.Job("j").Task(9, 0).GetKey() != "x" || len(after.Job("j").Tasks) != 1 || after.Job("k").Task(9, 0).GetKey() != "z" {
+		t.Errorf("before: %v; after: %v and %v", before.Job("j").Tasks, after.Job("j").Tasks, after.Job("k").Tasks)
+	}
+	if shards := slices.Collect(before.Shards(before.Job("j"))); len(shards) != 2 || shards[0].State != Running || shards[1].State != Waiting {
+		t.Errorf("got %+v, want one running and one waiting", shards)
+	}
+	if waiting := before.Waiting("j"); len(waiting) > 0 {
+		t.Errorf("claimed tasks count as triggers: %v", waiting)
+	}
+}

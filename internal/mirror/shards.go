@@ -1,7 +1,9 @@
 package mirror
 
 import (
+	"cmp"
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/shardcron/shardcron/internal/lanes"
@@ -72,7 +74,17 @@ func (j *Job) targets() (widest []uint64) {
 
 // Shards yields a job's shards in order. There are none until the leader has
 // laid the job out. The calls of its run listeners are not among them.
+//
+// A job with a shape has no shards of its own. Those of a map or of delayed tasks
+// are the ones that its runs have work in, and a workflow has none.
 func (s *Snapshot) Shards(j *Job) iter.Seq[Shard] {
+	switch j.Layout.GetShape() {
+	case storepb.Shape_SHAPE_WORKFLOW:
+		return slices.Values([]Shard{})
+	case storepb.Shape_SHAPE_MAP, storepb.Shape_SHAPE_TASKS:
+		return slices.Values(s.working(j, func(chunk uint32, _ *storepb.Work) bool { return chunk != lanes.ListenerChunk }))
+	default:
+	}
 	return func(yield func(Shard) bool) {
 		targets, disabled := j.targets(), slices.Clone(j.Control.GetDisabledShards())
 		slices.Sort(disabled)
@@ -132,20 +144,8 @@ func (shard *Shard) findHeadway() {
 // Unfinished returns the shards of one run that have yet to end, in order, and
 // then the calls of its listeners that are under way. Holder is set only where a
 // shard is dispatched, and Owner is not set.
-func (s *Snapshot) Unfinished(j *Job, run *storepb.Run) (shards []Shard) {
-	for index, chunk := range j.Chunks {
-		for _, work := range chunk.GetWork() {
-			if work.GetRun() != run.GetId() {
-				continue
-			}
-			for i := range lanes.Shards(index, work.GetLanes()) {
-				shard := Shard{Index: i, Work: work}
-				shard.State, shard.Holder = s.stateOf(work, lanes.Of(i))
-				shard.findHeadway()
-				shards = append(shards, shard)
-			}
-		}
-	}
+func (s *Snapshot) Unfinished(j *Job, run *storepb.Run) []Shard {
+	shards := s.working(j, func(_ uint32, work *storepb.Work) bool { return work.GetRun() == run.GetId() })
 	// These chunks have not taken the run in yet.
 	for index := run.GetChunks(); int(index) < lanes.Chunks(int(run.GetTotal())); index++ {
 		set := lanes.All(index, int(run.GetTotal()))
@@ -160,11 +160,35 @@ func (s *Snapshot) Unfinished(j *Job, run *storepb.Run) (shards []Shard) {
 	return shards
 }
 
+// working returns the shards of the picked work, by index and then run.
+func (s *Snapshot) working(j *Job, pick func(chunk uint32, work *storepb.Work) bool) (shards []Shard) {
+	for _, index := range slices.Sorted(maps.Keys(j.Chunks)) {
+		first := len(shards)
+		for _, work := range j.Chunks[index].GetWork() {
+			if !pick(index, work) {
+				continue
+			}
+			for i := range lanes.Shards(index, work.GetLanes()) {
+				shard := Shard{Index: i, Work: work}
+				shard.State, shard.Holder = s.stateOf(work, lanes.Of(i))
+				shard.findHeadway()
+				shards = append(shards, shard)
+			}
+		}
+		slices.SortFunc(shards[first:], func(a, b Shard) int {
+			return cmp.Or(a.Index-b.Index, cmp.Compare(a.Work.GetRun(), b.Work.GetRun()))
+		})
+	}
+	return shards
+}
+
 // stateOf also returns the live instance that the work is dispatched to, or nil.
 func (s *Snapshot) stateOf(work *storepb.Work, lane uint64) (State, *Instance) {
 	switch stage := work.GetStage(); {
 	case stage == storepb.Stage_STAGE_ORPHANED:
 		return FailingOver, nil
+	case stage == storepb.Stage_STAGE_DELEGATED:
+		return Running, nil
 	case stage == storepb.Stage_STAGE_PARKED:
 		return Parked, nil
 	case stage == storepb.Stage_STAGE_RESUMING && work.GetFailures() > 0 && work.GetNotBefore() != 0:

@@ -61,6 +61,7 @@ func (i *Instance) Takes(job string, selector map[string]string) bool {
 type Job struct {
 	Name string
 	ledger.Job
+	Extras
 	// Control is nil unless an operator has changed the job.
 	Control *storepb.Control
 	// Damage is set if one of the job's records cannot be decoded.
