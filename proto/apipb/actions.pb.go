@@ -341,7 +341,7 @@ func (x *KillJobRequest) GetReason() string {
 type KillRunRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
-	// Absent for the whole run.
+	// Absent for the whole run. For a workflow, the index of a step.
 	Shard         *int32 `protobuf:"varint,2,opt,name=shard,proto3,oneof" json:"shard,omitempty"`
 	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -402,6 +402,7 @@ func (x *KillRunRequest) GetReason() string {
 // RetryRunRequest runs again the shards of an ended run that failed, were lost
 // or were cancelled. It is safe to repeat: while a retry is unfinished it gives
 // that one's id, and afterwards it retries only what that left unsuccessful.
+// The run of a workflow is resumed from its failed steps.
 type RetryRunRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	RunId         string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`

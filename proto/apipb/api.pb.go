@@ -510,8 +510,10 @@ type ListJobsRequest struct {
 	NeedsAttention bool `protobuf:"varint,5,opt,name=needs_attention,json=needsAttention,proto3" json:"needs_attention,omitempty"`
 	// Put the jobs that need attention before the others.
 	AttentionFirst bool `protobuf:"varint,6,opt,name=attention_first,json=attentionFirst,proto3" json:"attention_first,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Only jobs of this shape.
+	Shape         Shape `protobuf:"varint,7,opt,name=shape,proto3,enum=shardcron.v1.Shape" json:"shape,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListJobsRequest) Reset() {
@@ -584,6 +586,13 @@ func (x *ListJobsRequest) GetAttentionFirst() bool {
 		return x.AttentionFirst
 	}
 	return false
+}
+
+func (x *ListJobsRequest) GetShape() Shape {
+	if x != nil {
+		return x.Shape
+	}
+	return Shape_SHAPE_UNSPECIFIED
 }
 
 type ListJobsResponse struct {
@@ -1334,7 +1343,8 @@ type Job struct {
 	Zone string `protobuf:"bytes,8,opt,name=zone,proto3" json:"zone,omitempty"`
 	// Absent unless the job is active and the time of its next fire is known.
 	NextFireTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=next_fire_time,json=nextFireTime,proto3" json:"next_fire_time,omitempty"`
-	// The total in force. A new one takes over when the open runs have ended.
+	// The total in force. A new one takes over when the open runs have ended. For
+	// a workflow it counts the steps, and for a map or delayed tasks it is 0.
 	Shards int32 `protobuf:"varint,10,opt,name=shards,proto3" json:"shards,omitempty"`
 	// By instance name, with the unassigned shards last.
 	Holdings []*Holding `protobuf:"bytes,11,rep,name=holdings,proto3" json:"holdings,omitempty"`
@@ -1361,7 +1371,8 @@ type Job struct {
 	Version        string  `protobuf:"bytes,22,opt,name=version,proto3" json:"version,omitempty"`
 	DisabledShards []int32 `protobuf:"varint,23,rep,packed,name=disabled_shards,json=disabledShards,proto3" json:"disabled_shards,omitempty"`
 	// An operator has paused it. `state` hides this while it is faulted, unclaimed or offline.
-	Paused        bool `protobuf:"varint,24,opt,name=paused,proto3" json:"paused,omitempty"`
+	Paused        bool  `protobuf:"varint,24,opt,name=paused,proto3" json:"paused,omitempty"`
+	Shape         Shape `protobuf:"varint,25,opt,name=shape,proto3,enum=shardcron.v1.Shape" json:"shape,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1562,6 +1573,13 @@ func (x *Job) GetPaused() bool {
 		return x.Paused
 	}
 	return false
+}
+
+func (x *Job) GetShape() Shape {
+	if x != nil {
+		return x.Shape
+	}
+	return Shape_SHAPE_UNSPECIFIED
 }
 
 type Setting struct {
@@ -1997,7 +2015,7 @@ var File_apipb_api_proto protoreflect.FileDescriptor
 
 const file_apipb_api_proto_rawDesc = "" +
 	"\n" +
-	"\x0fapipb/api.proto\x12\fshardcron.v1\x1a\x13apipb/actions.proto\x1a\x13apipb/history.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x12\n" +
+	"\x0fapipb/api.proto\x12\fshardcron.v1\x1a\x13apipb/actions.proto\x1a\x13apipb/history.proto\x1a\x11apipb/tasks.proto\x1a\x15apipb/workflows.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x12\n" +
 	"\x10GetStatusRequest\"!\n" +
 	"\rGetAppRequest\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\tR\x03app\"M\n" +
@@ -2013,7 +2031,7 @@ const file_apipb_api_proto_rawDesc = "" +
 	"\x05stale\x18\x04 \x01(\bR\x05stale\"3\n" +
 	"\rGetJobRequest\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\tR\x03app\x12\x10\n" +
-	"\x03job\x18\x02 \x01(\tR\x03job\"\xd6\x01\n" +
+	"\x03job\x18\x02 \x01(\tR\x03job\"\x81\x02\n" +
 	"\x0fListJobsRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
@@ -2021,7 +2039,8 @@ const file_apipb_api_proto_rawDesc = "" +
 	"\x03app\x18\x03 \x01(\tR\x03app\x12#\n" +
 	"\rname_contains\x18\x04 \x01(\tR\fnameContains\x12'\n" +
 	"\x0fneeds_attention\x18\x05 \x01(\bR\x0eneedsAttention\x12'\n" +
-	"\x0fattention_first\x18\x06 \x01(\bR\x0eattentionFirst\"\x96\x01\n" +
+	"\x0fattention_first\x18\x06 \x01(\bR\x0eattentionFirst\x12)\n" +
+	"\x05shape\x18\a \x01(\x0e2\x13.shardcron.v1.ShapeR\x05shape\"\x96\x01\n" +
 	"\x10ListJobsResponse\x12%\n" +
 	"\x04jobs\x18\x01 \x03(\v2\x11.shardcron.v1.JobR\x04jobs\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1d\n" +
@@ -2088,7 +2107,7 @@ const file_apipb_api_proto_rawDesc = "" +
 	"\aversion\x18\r \x01(\tR\aversion\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe6\x06\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x91\a\n" +
 	"\x03Job\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\tR\x03app\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -2115,7 +2134,8 @@ const file_apipb_api_proto_rawDesc = "" +
 	"\thindrance\x18\x15 \x01(\x0e2\x17.shardcron.v1.HindranceR\thindrance\x12\x18\n" +
 	"\aversion\x18\x16 \x01(\tR\aversion\x12'\n" +
 	"\x0fdisabled_shards\x18\x17 \x03(\x05R\x0edisabledShards\x12\x16\n" +
-	"\x06paused\x18\x18 \x01(\bR\x06paused\"m\n" +
+	"\x06paused\x18\x18 \x01(\bR\x06paused\x12)\n" +
+	"\x05shape\x18\x19 \x01(\x0e2\x13.shardcron.v1.ShapeR\x05shape\"m\n" +
 	"\aSetting\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x1e\n" +
@@ -2186,7 +2206,7 @@ const file_apipb_api_proto_rawDesc = "" +
 	"\x12SHARD_STATE_PARKED\x10\x05\x12\x18\n" +
 	"\x14SHARD_STATE_RETRYING\x10\x06\x12\x15\n" +
 	"\x11SHARD_STATE_STUCK\x10\a\x12\x18\n" +
-	"\x14SHARD_STATE_DISABLED\x10\b2\xcb\x12\n" +
+	"\x14SHARD_STATE_DISABLED\x10\b2\xfa\x17\n" +
 	"\aConsole\x12A\n" +
 	"\tGetStatus\x12\x1e.shardcron.v1.GetStatusRequest\x1a\x14.shardcron.v1.Status\x128\n" +
 	"\x06GetApp\x12\x1b.shardcron.v1.GetAppRequest\x1a\x11.shardcron.v1.App\x12I\n" +
@@ -2211,7 +2231,14 @@ const file_apipb_api_proto_rawDesc = "" +
 	"FollowLogs\x12\x1d.shardcron.v1.ListLogsRequest\x1a\x1e.shardcron.v1.ListLogsResponse0\x01\x12L\n" +
 	"\tListAudit\x12\x1e.shardcron.v1.ListAuditRequest\x1a\x1f.shardcron.v1.ListAuditResponse\x12O\n" +
 	"\n" +
-	"ListAlerts\x12\x1f.shardcron.v1.ListAlertsRequest\x1a .shardcron.v1.ListAlertsResponse\x12H\n" +
+	"ListAlerts\x12\x1f.shardcron.v1.ListAlertsRequest\x1a .shardcron.v1.ListAlertsResponse\x12?\n" +
+	"\vGetJobSteps\x12\x1b.shardcron.v1.GetJobRequest\x1a\x13.shardcron.v1.Steps\x12?\n" +
+	"\vGetRunSteps\x12\x1b.shardcron.v1.GetRunRequest\x1a\x13.shardcron.v1.Steps\x12C\n" +
+	"\rWatchRunSteps\x12\x1b.shardcron.v1.GetRunRequest\x1a\x13.shardcron.v1.Steps0\x01\x128\n" +
+	"\aGetTask\x12\x19.shardcron.v1.TaskRequest\x1a\x12.shardcron.v1.Task\x12L\n" +
+	"\tListTasks\x12\x1e.shardcron.v1.ListTasksRequest\x1a\x1f.shardcron.v1.ListTasksResponse\x12C\n" +
+	"\n" +
+	"CountTasks\x12\x1b.shardcron.v1.GetJobRequest\x1a\x18.shardcron.v1.TaskCounts\x12H\n" +
 	"\n" +
 	"TriggerJob\x12\x1f.shardcron.v1.TriggerJobRequest\x1a\x19.shardcron.v1.RunsStarted\x12J\n" +
 	"\vBackfillJob\x12 .shardcron.v1.BackfillJobRequest\x1a\x19.shardcron.v1.RunsStarted\x12:\n" +
@@ -2223,7 +2250,12 @@ const file_apipb_api_proto_rawDesc = "" +
 	"\tDeleteJob\x12\x1b.shardcron.v1.GetJobRequest\x1a\x12.shardcron.v1.Done\x12;\n" +
 	"\aKillRun\x12\x1c.shardcron.v1.KillRunRequest\x1a\x12.shardcron.v1.Done\x12D\n" +
 	"\bRetryRun\x12\x1d.shardcron.v1.RetryRunRequest\x1a\x19.shardcron.v1.RunsStarted\x12Q\n" +
-	"\x12SetInstanceDrained\x12'.shardcron.v1.SetInstanceDrainedRequest\x1a\x12.shardcron.v1.DoneB,Z*github.com/shardcron/shardcron/proto/apipbb\x06proto3"
+	"\x12SetInstanceDrained\x12'.shardcron.v1.SetInstanceDrainedRequest\x1a\x12.shardcron.v1.Done\x12U\n" +
+	"\fEnqueueTasks\x12!.shardcron.v1.EnqueueTasksRequest\x1a\".shardcron.v1.EnqueueTasksResponse\x12;\n" +
+	"\n" +
+	"CancelTask\x12\x19.shardcron.v1.TaskRequest\x1a\x12.shardcron.v1.Done\x12I\n" +
+	"\x0eRescheduleTask\x12#.shardcron.v1.RescheduleTaskRequest\x1a\x12.shardcron.v1.Done\x12:\n" +
+	"\tRetryTask\x12\x19.shardcron.v1.TaskRequest\x1a\x12.shardcron.v1.DoneB,Z*github.com/shardcron/shardcron/proto/apipbb\x06proto3"
 
 var (
 	file_apipb_api_proto_rawDescOnce sync.Once
@@ -2265,130 +2297,162 @@ var file_apipb_api_proto_goTypes = []any{
 	(*Assignment)(nil),                // 22: shardcron.v1.Assignment
 	(*Progress)(nil),                  // 23: shardcron.v1.Progress
 	nil,                               // 24: shardcron.v1.Instance.LabelsEntry
-	(*timestamppb.Timestamp)(nil),     // 25: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 26: google.protobuf.Duration
-	(*Run)(nil),                       // 27: shardcron.v1.Run
-	(*Failure)(nil),                   // 28: shardcron.v1.Failure
-	(*PreviewJobRequest)(nil),         // 29: shardcron.v1.PreviewJobRequest
-	(*GetRunRequest)(nil),             // 30: shardcron.v1.GetRunRequest
-	(*ListRunsRequest)(nil),           // 31: shardcron.v1.ListRunsRequest
-	(*ListRunShardsRequest)(nil),      // 32: shardcron.v1.ListRunShardsRequest
-	(*ListLogsRequest)(nil),           // 33: shardcron.v1.ListLogsRequest
-	(*ListAuditRequest)(nil),          // 34: shardcron.v1.ListAuditRequest
-	(*ListAlertsRequest)(nil),         // 35: shardcron.v1.ListAlertsRequest
-	(*TriggerJobRequest)(nil),         // 36: shardcron.v1.TriggerJobRequest
-	(*BackfillJobRequest)(nil),        // 37: shardcron.v1.BackfillJobRequest
-	(*KillJobRequest)(nil),            // 38: shardcron.v1.KillJobRequest
-	(*EditJobRequest)(nil),            // 39: shardcron.v1.EditJobRequest
-	(*SetShardDisabledRequest)(nil),   // 40: shardcron.v1.SetShardDisabledRequest
-	(*KillRunRequest)(nil),            // 41: shardcron.v1.KillRunRequest
-	(*RetryRunRequest)(nil),           // 42: shardcron.v1.RetryRunRequest
-	(*SetInstanceDrainedRequest)(nil), // 43: shardcron.v1.SetInstanceDrainedRequest
-	(*PreviewJobResponse)(nil),        // 44: shardcron.v1.PreviewJobResponse
-	(*ListRunsResponse)(nil),          // 45: shardcron.v1.ListRunsResponse
-	(*ListRunShardsResponse)(nil),     // 46: shardcron.v1.ListRunShardsResponse
-	(*ListLogsResponse)(nil),          // 47: shardcron.v1.ListLogsResponse
-	(*ListAuditResponse)(nil),         // 48: shardcron.v1.ListAuditResponse
-	(*ListAlertsResponse)(nil),        // 49: shardcron.v1.ListAlertsResponse
-	(*RunsStarted)(nil),               // 50: shardcron.v1.RunsStarted
-	(*Done)(nil),                      // 51: shardcron.v1.Done
+	(Shape)(0),                        // 25: shardcron.v1.Shape
+	(*timestamppb.Timestamp)(nil),     // 26: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 27: google.protobuf.Duration
+	(*Run)(nil),                       // 28: shardcron.v1.Run
+	(*Failure)(nil),                   // 29: shardcron.v1.Failure
+	(*PreviewJobRequest)(nil),         // 30: shardcron.v1.PreviewJobRequest
+	(*GetRunRequest)(nil),             // 31: shardcron.v1.GetRunRequest
+	(*ListRunsRequest)(nil),           // 32: shardcron.v1.ListRunsRequest
+	(*ListRunShardsRequest)(nil),      // 33: shardcron.v1.ListRunShardsRequest
+	(*ListLogsRequest)(nil),           // 34: shardcron.v1.ListLogsRequest
+	(*ListAuditRequest)(nil),          // 35: shardcron.v1.ListAuditRequest
+	(*ListAlertsRequest)(nil),         // 36: shardcron.v1.ListAlertsRequest
+	(*TaskRequest)(nil),               // 37: shardcron.v1.TaskRequest
+	(*ListTasksRequest)(nil),          // 38: shardcron.v1.ListTasksRequest
+	(*TriggerJobRequest)(nil),         // 39: shardcron.v1.TriggerJobRequest
+	(*BackfillJobRequest)(nil),        // 40: shardcron.v1.BackfillJobRequest
+	(*KillJobRequest)(nil),            // 41: shardcron.v1.KillJobRequest
+	(*EditJobRequest)(nil),            // 42: shardcron.v1.EditJobRequest
+	(*SetShardDisabledRequest)(nil),   // 43: shardcron.v1.SetShardDisabledRequest
+	(*KillRunRequest)(nil),            // 44: shardcron.v1.KillRunRequest
+	(*RetryRunRequest)(nil),           // 45: shardcron.v1.RetryRunRequest
+	(*SetInstanceDrainedRequest)(nil), // 46: shardcron.v1.SetInstanceDrainedRequest
+	(*EnqueueTasksRequest)(nil),       // 47: shardcron.v1.EnqueueTasksRequest
+	(*RescheduleTaskRequest)(nil),     // 48: shardcron.v1.RescheduleTaskRequest
+	(*PreviewJobResponse)(nil),        // 49: shardcron.v1.PreviewJobResponse
+	(*ListRunsResponse)(nil),          // 50: shardcron.v1.ListRunsResponse
+	(*ListRunShardsResponse)(nil),     // 51: shardcron.v1.ListRunShardsResponse
+	(*ListLogsResponse)(nil),          // 52: shardcron.v1.ListLogsResponse
+	(*ListAuditResponse)(nil),         // 53: shardcron.v1.ListAuditResponse
+	(*ListAlertsResponse)(nil),        // 54: shardcron.v1.ListAlertsResponse
+	(*Steps)(nil),                     // 55: shardcron.v1.Steps
+	(*Task)(nil),                      // 56: shardcron.v1.Task
+	(*ListTasksResponse)(nil),         // 57: shardcron.v1.ListTasksResponse
+	(*TaskCounts)(nil),                // 58: shardcron.v1.TaskCounts
+	(*RunsStarted)(nil),               // 59: shardcron.v1.RunsStarted
+	(*Done)(nil),                      // 60: shardcron.v1.Done
+	(*EnqueueTasksResponse)(nil),      // 61: shardcron.v1.EnqueueTasksResponse
 }
 var file_apipb_api_proto_depIdxs = []int32{
 	15, // 0: shardcron.v1.ListAppsResponse.apps:type_name -> shardcron.v1.App
-	18, // 1: shardcron.v1.ListJobsResponse.jobs:type_name -> shardcron.v1.Job
-	17, // 2: shardcron.v1.ListInstancesResponse.instances:type_name -> shardcron.v1.Instance
-	2,  // 3: shardcron.v1.ListAssignmentsRequest.state:type_name -> shardcron.v1.ShardState
-	22, // 4: shardcron.v1.ListAssignmentsResponse.assignments:type_name -> shardcron.v1.Assignment
-	25, // 5: shardcron.v1.Status.unreachable_since:type_name -> google.protobuf.Timestamp
-	16, // 6: shardcron.v1.App.leader:type_name -> shardcron.v1.InstanceRef
-	25, // 7: shardcron.v1.Instance.join_time:type_name -> google.protobuf.Timestamp
-	21, // 8: shardcron.v1.Instance.shards:type_name -> shardcron.v1.ShardCounts
-	26, // 9: shardcron.v1.Instance.clock_offset:type_name -> google.protobuf.Duration
-	24, // 10: shardcron.v1.Instance.labels:type_name -> shardcron.v1.Instance.LabelsEntry
-	1,  // 11: shardcron.v1.Job.state:type_name -> shardcron.v1.JobState
-	25, // 12: shardcron.v1.Job.next_fire_time:type_name -> google.protobuf.Timestamp
-	20, // 13: shardcron.v1.Job.holdings:type_name -> shardcron.v1.Holding
-	27, // 14: shardcron.v1.Job.last_run:type_name -> shardcron.v1.Run
-	28, // 15: shardcron.v1.Job.last_failure:type_name -> shardcron.v1.Failure
-	19, // 16: shardcron.v1.Job.settings:type_name -> shardcron.v1.Setting
-	0,  // 17: shardcron.v1.Job.hindrance:type_name -> shardcron.v1.Hindrance
-	16, // 18: shardcron.v1.Holding.instance:type_name -> shardcron.v1.InstanceRef
-	21, // 19: shardcron.v1.Holding.shards:type_name -> shardcron.v1.ShardCounts
-	2,  // 20: shardcron.v1.Assignment.state:type_name -> shardcron.v1.ShardState
-	16, // 21: shardcron.v1.Assignment.owner:type_name -> shardcron.v1.InstanceRef
-	16, // 22: shardcron.v1.Assignment.holder:type_name -> shardcron.v1.InstanceRef
-	25, // 23: shardcron.v1.Assignment.fire_time:type_name -> google.protobuf.Timestamp
-	23, // 24: shardcron.v1.Assignment.progress:type_name -> shardcron.v1.Progress
-	25, // 25: shardcron.v1.Assignment.retry_time:type_name -> google.protobuf.Timestamp
-	3,  // 26: shardcron.v1.Console.GetStatus:input_type -> shardcron.v1.GetStatusRequest
-	4,  // 27: shardcron.v1.Console.GetApp:input_type -> shardcron.v1.GetAppRequest
-	5,  // 28: shardcron.v1.Console.ListApps:input_type -> shardcron.v1.ListAppsRequest
-	5,  // 29: shardcron.v1.Console.WatchApps:input_type -> shardcron.v1.ListAppsRequest
-	7,  // 30: shardcron.v1.Console.GetJob:input_type -> shardcron.v1.GetJobRequest
-	8,  // 31: shardcron.v1.Console.ListJobs:input_type -> shardcron.v1.ListJobsRequest
-	8,  // 32: shardcron.v1.Console.WatchJobs:input_type -> shardcron.v1.ListJobsRequest
-	10, // 33: shardcron.v1.Console.ListInstances:input_type -> shardcron.v1.ListInstancesRequest
-	10, // 34: shardcron.v1.Console.WatchInstances:input_type -> shardcron.v1.ListInstancesRequest
-	12, // 35: shardcron.v1.Console.ListAssignments:input_type -> shardcron.v1.ListAssignmentsRequest
-	12, // 36: shardcron.v1.Console.WatchAssignments:input_type -> shardcron.v1.ListAssignmentsRequest
-	29, // 37: shardcron.v1.Console.PreviewJob:input_type -> shardcron.v1.PreviewJobRequest
-	30, // 38: shardcron.v1.Console.GetRun:input_type -> shardcron.v1.GetRunRequest
-	30, // 39: shardcron.v1.Console.WatchRun:input_type -> shardcron.v1.GetRunRequest
-	31, // 40: shardcron.v1.Console.ListRuns:input_type -> shardcron.v1.ListRunsRequest
-	31, // 41: shardcron.v1.Console.WatchRuns:input_type -> shardcron.v1.ListRunsRequest
-	32, // 42: shardcron.v1.Console.ListRunShards:input_type -> shardcron.v1.ListRunShardsRequest
-	33, // 43: shardcron.v1.Console.ListLogs:input_type -> shardcron.v1.ListLogsRequest
-	33, // 44: shardcron.v1.Console.FollowLogs:input_type -> shardcron.v1.ListLogsRequest
-	34, // 45: shardcron.v1.Console.ListAudit:input_type -> shardcron.v1.ListAuditRequest
-	35, // 46: shardcron.v1.Console.ListAlerts:input_type -> shardcron.v1.ListAlertsRequest
-	36, // 47: shardcron.v1.Console.TriggerJob:input_type -> shardcron.v1.TriggerJobRequest
-	37, // 48: shardcron.v1.Console.BackfillJob:input_type -> shardcron.v1.BackfillJobRequest
-	7,  // 49: shardcron.v1.Console.PauseJob:input_type -> shardcron.v1.GetJobRequest
-	7,  // 50: shardcron.v1.Console.ResumeJob:input_type -> shardcron.v1.GetJobRequest
-	38, // 51: shardcron.v1.Console.KillJob:input_type -> shardcron.v1.KillJobRequest
-	39, // 52: shardcron.v1.Console.EditJob:input_type -> shardcron.v1.EditJobRequest
-	40, // 53: shardcron.v1.Console.SetShardDisabled:input_type -> shardcron.v1.SetShardDisabledRequest
-	7,  // 54: shardcron.v1.Console.DeleteJob:input_type -> shardcron.v1.GetJobRequest
-	41, // 55: shardcron.v1.Console.KillRun:input_type -> shardcron.v1.KillRunRequest
-	42, // 56: shardcron.v1.Console.RetryRun:input_type -> shardcron.v1.RetryRunRequest
-	43, // 57: shardcron.v1.Console.SetInstanceDrained:input_type -> shardcron.v1.SetInstanceDrainedRequest
-	14, // 58: shardcron.v1.Console.GetStatus:output_type -> shardcron.v1.Status
-	15, // 59: shardcron.v1.Console.GetApp:output_type -> shardcron.v1.App
-	6,  // 60: shardcron.v1.Console.ListApps:output_type -> shardcron.v1.ListAppsResponse
-	6,  // 61: shardcron.v1.Console.WatchApps:output_type -> shardcron.v1.ListAppsResponse
-	18, // 62: shardcron.v1.Console.GetJob:output_type -> shardcron.v1.Job
-	9,  // 63: shardcron.v1.Console.ListJobs:output_type -> shardcron.v1.ListJobsResponse
-	9,  // 64: shardcron.v1.Console.WatchJobs:output_type -> shardcron.v1.ListJobsResponse
-	11, // 65: shardcron.v1.Console.ListInstances:output_type -> shardcron.v1.ListInstancesResponse
-	11, // 66: shardcron.v1.Console.WatchInstances:output_type -> shardcron.v1.ListInstancesResponse
-	13, // 67: shardcron.v1.Console.ListAssignments:output_type -> shardcron.v1.ListAssignmentsResponse
-	13, // 68: shardcron.v1.Console.WatchAssignments:output_type -> shardcron.v1.ListAssignmentsResponse
-	44, // 69: shardcron.v1.Console.PreviewJob:output_type -> shardcron.v1.PreviewJobResponse
-	27, // 70: shardcron.v1.Console.GetRun:output_type -> shardcron.v1.Run
-	27, // 71: shardcron.v1.Console.WatchRun:output_type -> shardcron.v1.Run
-	45, // 72: shardcron.v1.Console.ListRuns:output_type -> shardcron.v1.ListRunsResponse
-	45, // 73: shardcron.v1.Console.WatchRuns:output_type -> shardcron.v1.ListRunsResponse
-	46, // 74: shardcron.v1.Console.ListRunShards:output_type -> shardcron.v1.ListRunShardsResponse
-	47, // 75: shardcron.v1.Console.ListLogs:output_type -> shardcron.v1.ListLogsResponse
-	47, // 76: shardcron.v1.Console.FollowLogs:output_type -> shardcron.v1.ListLogsResponse
-	48, // 77: shardcron.v1.Console.ListAudit:output_type -> shardcron.v1.ListAuditResponse
-	49, // 78: shardcron.v1.Console.ListAlerts:output_type -> shardcron.v1.ListAlertsResponse
-	50, // 79: shardcron.v1.Console.TriggerJob:output_type -> shardcron.v1.RunsStarted
-	50, // 80: shardcron.v1.Console.BackfillJob:output_type -> shardcron.v1.RunsStarted
-	18, // 81: shardcron.v1.Console.PauseJob:output_type -> shardcron.v1.Job
-	18, // 82: shardcron.v1.Console.ResumeJob:output_type -> shardcron.v1.Job
-	51, // 83: shardcron.v1.Console.KillJob:output_type -> shardcron.v1.Done
-	18, // 84: shardcron.v1.Console.EditJob:output_type -> shardcron.v1.Job
-	18, // 85: shardcron.v1.Console.SetShardDisabled:output_type -> shardcron.v1.Job
-	51, // 86: shardcron.v1.Console.DeleteJob:output_type -> shardcron.v1.Done
-	51, // 87: shardcron.v1.Console.KillRun:output_type -> shardcron.v1.Done
-	50, // 88: shardcron.v1.Console.RetryRun:output_type -> shardcron.v1.RunsStarted
-	51, // 89: shardcron.v1.Console.SetInstanceDrained:output_type -> shardcron.v1.Done
-	58, // [58:90] is the sub-list for method output_type
-	26, // [26:58] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	25, // 1: shardcron.v1.ListJobsRequest.shape:type_name -> shardcron.v1.Shape
+	18, // 2: shardcron.v1.ListJobsResponse.jobs:type_name -> shardcron.v1.Job
+	17, // 3: shardcron.v1.ListInstancesResponse.instances:type_name -> shardcron.v1.Instance
+	2,  // 4: shardcron.v1.ListAssignmentsRequest.state:type_name -> shardcron.v1.ShardState
+	22, // 5: shardcron.v1.ListAssignmentsResponse.assignments:type_name -> shardcron.v1.Assignment
+	26, // 6: shardcron.v1.Status.unreachable_since:type_name -> google.protobuf.Timestamp
+	16, // 7: shardcron.v1.App.leader:type_name -> shardcron.v1.InstanceRef
+	26, // 8: shardcron.v1.Instance.join_time:type_name -> google.protobuf.Timestamp
+	21, // 9: shardcron.v1.Instance.shards:type_name -> shardcron.v1.ShardCounts
+	27, // 10: shardcron.v1.Instance.clock_offset:type_name -> google.protobuf.Duration
+	24, // 11: shardcron.v1.Instance.labels:type_name -> shardcron.v1.Instance.LabelsEntry
+	1,  // 12: shardcron.v1.Job.state:type_name -> shardcron.v1.JobState
+	26, // 13: shardcron.v1.Job.next_fire_time:type_name -> google.protobuf.Timestamp
+	20, // 14: shardcron.v1.Job.holdings:type_name -> shardcron.v1.Holding
+	28, // 15: shardcron.v1.Job.last_run:type_name -> shardcron.v1.Run
+	29, // 16: shardcron.v1.Job.last_failure:type_name -> shardcron.v1.Failure
+	19, // 17: shardcron.v1.Job.settings:type_name -> shardcron.v1.Setting
+	0,  // 18: shardcron.v1.Job.hindrance:type_name -> shardcron.v1.Hindrance
+	25, // 19: shardcron.v1.Job.shape:type_name -> shardcron.v1.Shape
+	16, // 20: shardcron.v1.Holding.instance:type_name -> shardcron.v1.InstanceRef
+	21, // 21: shardcron.v1.Holding.shards:type_name -> shardcron.v1.ShardCounts
+	2,  // 22: shardcron.v1.Assignment.state:type_name -> shardcron.v1.ShardState
+	16, // 23: shardcron.v1.Assignment.owner:type_name -> shardcron.v1.InstanceRef
+	16, // 24: shardcron.v1.Assignment.holder:type_name -> shardcron.v1.InstanceRef
+	26, // 25: shardcron.v1.Assignment.fire_time:type_name -> google.protobuf.Timestamp
+	23, // 26: shardcron.v1.Assignment.progress:type_name -> shardcron.v1.Progress
+	26, // 27: shardcron.v1.Assignment.retry_time:type_name -> google.protobuf.Timestamp
+	3,  // 28: shardcron.v1.Console.GetStatus:input_type -> shardcron.v1.GetStatusRequest
+	4,  // 29: shardcron.v1.Console.GetApp:input_type -> shardcron.v1.GetAppRequest
+	5,  // 30: shardcron.v1.Console.ListApps:input_type -> shardcron.v1.ListAppsRequest
+	5,  // 31: shardcron.v1.Console.WatchApps:input_type -> shardcron.v1.ListAppsRequest
+	7,  // 32: shardcron.v1.Console.GetJob:input_type -> shardcron.v1.GetJobRequest
+	8,  // 33: shardcron.v1.Console.ListJobs:input_type -> shardcron.v1.ListJobsRequest
+	8,  // 34: shardcron.v1.Console.WatchJobs:input_type -> shardcron.v1.ListJobsRequest
+	10, // 35: shardcron.v1.Console.ListInstances:input_type -> shardcron.v1.ListInstancesRequest
+	10, // 36: shardcron.v1.Console.WatchInstances:input_type -> shardcron.v1.ListInstancesRequest
+	12, // 37: shardcron.v1.Console.ListAssignments:input_type -> shardcron.v1.ListAssignmentsRequest
+	12, // 38: shardcron.v1.Console.WatchAssignments:input_type -> shardcron.v1.ListAssignmentsRequest
+	30, // 39: shardcron.v1.Console.PreviewJob:input_type -> shardcron.v1.PreviewJobRequest
+	31, // 40: shardcron.v1.Console.GetRun:input_type -> shardcron.v1.GetRunRequest
+	31, // 41: shardcron.v1.Console.WatchRun:input_type -> shardcron.v1.GetRunRequest
+	32, // 42: shardcron.v1.Console.ListRuns:input_type -> shardcron.v1.ListRunsRequest
+	32, // 43: shardcron.v1.Console.WatchRuns:input_type -> shardcron.v1.ListRunsRequest
+	33, // 44: shardcron.v1.Console.ListRunShards:input_type -> shardcron.v1.ListRunShardsRequest
+	34, // 45: shardcron.v1.Console.ListLogs:input_type -> shardcron.v1.ListLogsRequest
+	34, // 46: shardcron.v1.Console.FollowLogs:input_type -> shardcron.v1.ListLogsRequest
+	35, // 47: shardcron.v1.Console.ListAudit:input_type -> shardcron.v1.ListAuditRequest
+	36, // 48: shardcron.v1.Console.ListAlerts:input_type -> shardcron.v1.ListAlertsRequest
+	7,  // 49: shardcron.v1.Console.GetJobSteps:input_type -> shardcron.v1.GetJobRequest
+	31, // 50: shardcron.v1.Console.GetRunSteps:input_type -> shardcron.v1.GetRunRequest
+	31, // 51: shardcron.v1.Console.WatchRunSteps:input_type -> shardcron.v1.GetRunRequest
+	37, // 52: shardcron.v1.Console.GetTask:input_type -> shardcron.v1.TaskRequest
+	38, // 53: shardcron.v1.Console.ListTasks:input_type -> shardcron.v1.ListTasksRequest
+	7,  // 54: shardcron.v1.Console.CountTasks:input_type -> shardcron.v1.GetJobRequest
+	39, // 55: shardcron.v1.Console.TriggerJob:input_type -> shardcron.v1.TriggerJobRequest
+	40, // 56: shardcron.v1.Console.BackfillJob:input_type -> shardcron.v1.BackfillJobRequest
+	7,  // 57: shardcron.v1.Console.PauseJob:input_type -> shardcron.v1.GetJobRequest
+	7,  // 58: shardcron.v1.Console.ResumeJob:input_type -> shardcron.v1.GetJobRequest
+	41, // 59: shardcron.v1.Console.KillJob:input_type -> shardcron.v1.KillJobRequest
+	42, // 60: shardcron.v1.Console.EditJob:input_type -> shardcron.v1.EditJobRequest
+	43, // 61: shardcron.v1.Console.SetShardDisabled:input_type -> shardcron.v1.SetShardDisabledRequest
+	7,  // 62: shardcron.v1.Console.DeleteJob:input_type -> shardcron.v1.GetJobRequest
+	44, // 63: shardcron.v1.Console.KillRun:input_type -> shardcron.v1.KillRunRequest
+	45, // 64: shardcron.v1.Console.RetryRun:input_type -> shardcron.v1.RetryRunRequest
+	46, // 65: shardcron.v1.Console.SetInstanceDrained:input_type -> shardcron.v1.SetInstanceDrainedRequest
+	47, // 66: shardcron.v1.Console.EnqueueTasks:input_type -> shardcron.v1.EnqueueTasksRequest
+	37, // 67: shardcron.v1.Console.CancelTask:input_type -> shardcron.v1.TaskRequest
+	48, // 68: shardcron.v1.Console.RescheduleTask:input_type -> shardcron.v1.RescheduleTaskRequest
+	37, // 69: shardcron.v1.Console.RetryTask:input_type -> shardcron.v1.TaskRequest
+	14, // 70: shardcron.v1.Console.GetStatus:output_type -> shardcron.v1.Status
+	15, // 71: shardcron.v1.Console.GetApp:output_type -> shardcron.v1.App
+	6,  // 72: shardcron.v1.Console.ListApps:output_type -> shardcron.v1.ListAppsResponse
+	6,  // 73: shardcron.v1.Console.WatchApps:output_type -> shardcron.v1.ListAppsResponse
+	18, // 74: shardcron.v1.Console.GetJob:output_type -> shardcron.v1.Job
+	9,  // 75: shardcron.v1.Console.ListJobs:output_type -> shardcron.v1.ListJobsResponse
+	9,  // 76: shardcron.v1.Console.WatchJobs:output_type -> shardcron.v1.ListJobsResponse
+	11, // 77: shardcron.v1.Console.ListInstances:output_type -> shardcron.v1.ListInstancesResponse
+	11, // 78: shardcron.v1.Console.WatchInstances:output_type -> shardcron.v1.ListInstancesResponse
+	13, // 79: shardcron.v1.Console.ListAssignments:output_type -> shardcron.v1.ListAssignmentsResponse
+	13, // 80: shardcron.v1.Console.WatchAssignments:output_type -> shardcron.v1.ListAssignmentsResponse
+	49, // 81: shardcron.v1.Console.PreviewJob:output_type -> shardcron.v1.PreviewJobResponse
+	28, // 82: shardcron.v1.Console.GetRun:output_type -> shardcron.v1.Run
+	28, // 83: shardcron.v1.Console.WatchRun:output_type -> shardcron.v1.Run
+	50, // 84: shardcron.v1.Console.ListRuns:output_type -> shardcron.v1.ListRunsResponse
+	50, // 85: shardcron.v1.Console.WatchRuns:output_type -> shardcron.v1.ListRunsResponse
+	51, // 86: shardcron.v1.Console.ListRunShards:output_type -> shardcron.v1.ListRunShardsResponse
+	52, // 87: shardcron.v1.Console.ListLogs:output_type -> shardcron.v1.ListLogsResponse
+	52, // 88: shardcron.v1.Console.FollowLogs:output_type -> shardcron.v1.ListLogsResponse
+	53, // 89: shardcron.v1.Console.ListAudit:output_type -> shardcron.v1.ListAuditResponse
+	54, // 90: shardcron.v1.Console.ListAlerts:output_type -> shardcron.v1.ListAlertsResponse
+	55, // 91: shardcron.v1.Console.GetJobSteps:output_type -> shardcron.v1.Steps
+	55, // 92: shardcron.v1.Console.GetRunSteps:output_type -> shardcron.v1.Steps
+	55, // 93: shardcron.v1.Console.WatchRunSteps:output_type -> shardcron.v1.Steps
+	56, // 94: shardcron.v1.Console.GetTask:output_type -> shardcron.v1.Task
+	57, // 95: shardcron.v1.Console.ListTasks:output_type -> shardcron.v1.ListTasksResponse
+	58, // 96: shardcron.v1.Console.CountTasks:output_type -> shardcron.v1.TaskCounts
+	59, // 97: shardcron.v1.Console.TriggerJob:output_type -> shardcron.v1.RunsStarted
+	59, // 98: shardcron.v1.Console.BackfillJob:output_type -> shardcron.v1.RunsStarted
+	18, // 99: shardcron.v1.Console.PauseJob:output_type -> shardcron.v1.Job
+	18, // 100: shardcron.v1.Console.ResumeJob:output_type -> shardcron.v1.Job
+	60, // 101: shardcron.v1.Console.KillJob:output_type -> shardcron.v1.Done
+	18, // 102: shardcron.v1.Console.EditJob:output_type -> shardcron.v1.Job
+	18, // 103: shardcron.v1.Console.SetShardDisabled:output_type -> shardcron.v1.Job
+	60, // 104: shardcron.v1.Console.DeleteJob:output_type -> shardcron.v1.Done
+	60, // 105: shardcron.v1.Console.KillRun:output_type -> shardcron.v1.Done
+	59, // 106: shardcron.v1.Console.RetryRun:output_type -> shardcron.v1.RunsStarted
+	60, // 107: shardcron.v1.Console.SetInstanceDrained:output_type -> shardcron.v1.Done
+	61, // 108: shardcron.v1.Console.EnqueueTasks:output_type -> shardcron.v1.EnqueueTasksResponse
+	60, // 109: shardcron.v1.Console.CancelTask:output_type -> shardcron.v1.Done
+	60, // 110: shardcron.v1.Console.RescheduleTask:output_type -> shardcron.v1.Done
+	60, // 111: shardcron.v1.Console.RetryTask:output_type -> shardcron.v1.Done
+	70, // [70:112] is the sub-list for method output_type
+	28, // [28:70] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_apipb_api_proto_init() }
@@ -2398,6 +2462,8 @@ func file_apipb_api_proto_init() {
 	}
 	file_apipb_actions_proto_init()
 	file_apipb_history_proto_init()
+	file_apipb_tasks_proto_init()
+	file_apipb_workflows_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -42,6 +42,12 @@ const (
 	Console_FollowLogs_FullMethodName         = "/shardcron.v1.Console/FollowLogs"
 	Console_ListAudit_FullMethodName          = "/shardcron.v1.Console/ListAudit"
 	Console_ListAlerts_FullMethodName         = "/shardcron.v1.Console/ListAlerts"
+	Console_GetJobSteps_FullMethodName        = "/shardcron.v1.Console/GetJobSteps"
+	Console_GetRunSteps_FullMethodName        = "/shardcron.v1.Console/GetRunSteps"
+	Console_WatchRunSteps_FullMethodName      = "/shardcron.v1.Console/WatchRunSteps"
+	Console_GetTask_FullMethodName            = "/shardcron.v1.Console/GetTask"
+	Console_ListTasks_FullMethodName          = "/shardcron.v1.Console/ListTasks"
+	Console_CountTasks_FullMethodName         = "/shardcron.v1.Console/CountTasks"
 	Console_TriggerJob_FullMethodName         = "/shardcron.v1.Console/TriggerJob"
 	Console_BackfillJob_FullMethodName        = "/shardcron.v1.Console/BackfillJob"
 	Console_PauseJob_FullMethodName           = "/shardcron.v1.Console/PauseJob"
@@ -53,6 +59,10 @@ const (
 	Console_KillRun_FullMethodName            = "/shardcron.v1.Console/KillRun"
 	Console_RetryRun_FullMethodName           = "/shardcron.v1.Console/RetryRun"
 	Console_SetInstanceDrained_FullMethodName = "/shardcron.v1.Console/SetInstanceDrained"
+	Console_EnqueueTasks_FullMethodName       = "/shardcron.v1.Console/EnqueueTasks"
+	Console_CancelTask_FullMethodName         = "/shardcron.v1.Console/CancelTask"
+	Console_RescheduleTask_FullMethodName     = "/shardcron.v1.Console/RescheduleTask"
+	Console_RetryTask_FullMethodName          = "/shardcron.v1.Console/RetryTask"
 )
 
 // ConsoleClient is the client API for Console service.
@@ -97,6 +107,16 @@ type ConsoleClient interface {
 	FollowLogs(ctx context.Context, in *ListLogsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListLogsResponse], error)
 	ListAudit(ctx context.Context, in *ListAuditRequest, opts ...grpc.CallOption) (*ListAuditResponse, error)
 	ListAlerts(ctx context.Context, in *ListAlertsRequest, opts ...grpc.CallOption) (*ListAlertsResponse, error)
+	// A workflow is a job: the calls above list, trigger, pause and kill it, and
+	// RetryRun resumes a run. These give its graph, as declared and in a run.
+	GetJobSteps(ctx context.Context, in *GetJobRequest, opts ...grpc.CallOption) (*Steps, error)
+	GetRunSteps(ctx context.Context, in *GetRunRequest, opts ...grpc.CallOption) (*Steps, error)
+	// Ends after sending the run with its outcome.
+	WatchRunSteps(ctx context.Context, in *GetRunRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Steps], error)
+	// Delayed tasks are read from etcd, so these fail while it is unreachable.
+	GetTask(ctx context.Context, in *TaskRequest, opts ...grpc.CallOption) (*Task, error)
+	ListTasks(ctx context.Context, in *ListTasksRequest, opts ...grpc.CallOption) (*ListTasksResponse, error)
+	CountTasks(ctx context.Context, in *GetJobRequest, opts ...grpc.CallOption) (*TaskCounts, error)
 	// These need an operator's token, and are audited.
 	TriggerJob(ctx context.Context, in *TriggerJobRequest, opts ...grpc.CallOption) (*RunsStarted, error)
 	BackfillJob(ctx context.Context, in *BackfillJobRequest, opts ...grpc.CallOption) (*RunsStarted, error)
@@ -109,6 +129,12 @@ type ConsoleClient interface {
 	KillRun(ctx context.Context, in *KillRunRequest, opts ...grpc.CallOption) (*Done, error)
 	RetryRun(ctx context.Context, in *RetryRunRequest, opts ...grpc.CallOption) (*RunsStarted, error)
 	SetInstanceDrained(ctx context.Context, in *SetInstanceDrainedRequest, opts ...grpc.CallOption) (*Done, error)
+	EnqueueTasks(ctx context.Context, in *EnqueueTasksRequest, opts ...grpc.CallOption) (*EnqueueTasksResponse, error)
+	// These two fail with FAILED_PRECONDITION if the task has started or ended.
+	CancelTask(ctx context.Context, in *TaskRequest, opts ...grpc.CallOption) (*Done, error)
+	RescheduleTask(ctx context.Context, in *RescheduleTaskRequest, opts ...grpc.CallOption) (*Done, error)
+	// Puts a task that has failed for good back in its queue, due now.
+	RetryTask(ctx context.Context, in *TaskRequest, opts ...grpc.CallOption) (*Done, error)
 }
 
 type consoleClient struct {
@@ -392,6 +418,75 @@ func (c *consoleClient) ListAlerts(ctx context.Context, in *ListAlertsRequest, o
 	return out, nil
 }
 
+func (c *consoleClient) GetJobSteps(ctx context.Context, in *GetJobRequest, opts ...grpc.CallOption) (*Steps, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Steps)
+	err := c.cc.Invoke(ctx, Console_GetJobSteps_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *consoleClient) GetRunSteps(ctx context.Context, in *GetRunRequest, opts ...grpc.CallOption) (*Steps, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Steps)
+	err := c.cc.Invoke(ctx, Console_GetRunSteps_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *consoleClient) WatchRunSteps(ctx context.Context, in *GetRunRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Steps], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Console_ServiceDesc.Streams[7], Console_WatchRunSteps_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[GetRunRequest, Steps]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Console_WatchRunStepsClient = grpc.ServerStreamingClient[Steps]
+
+func (c *consoleClient) GetTask(ctx context.Context, in *TaskRequest, opts ...grpc.CallOption) (*Task, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Task)
+	err := c.cc.Invoke(ctx, Console_GetTask_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *consoleClient) ListTasks(ctx context.Context, in *ListTasksRequest, opts ...grpc.CallOption) (*ListTasksResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListTasksResponse)
+	err := c.cc.Invoke(ctx, Console_ListTasks_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *consoleClient) CountTasks(ctx context.Context, in *GetJobRequest, opts ...grpc.CallOption) (*TaskCounts, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(TaskCounts)
+	err := c.cc.Invoke(ctx, Console_CountTasks_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *consoleClient) TriggerJob(ctx context.Context, in *TriggerJobRequest, opts ...grpc.CallOption) (*RunsStarted, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RunsStarted)
@@ -502,6 +597,46 @@ func (c *consoleClient) SetInstanceDrained(ctx context.Context, in *SetInstanceD
 	return out, nil
 }
 
+func (c *consoleClient) EnqueueTasks(ctx context.Context, in *EnqueueTasksRequest, opts ...grpc.CallOption) (*EnqueueTasksResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EnqueueTasksResponse)
+	err := c.cc.Invoke(ctx, Console_EnqueueTasks_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *consoleClient) CancelTask(ctx context.Context, in *TaskRequest, opts ...grpc.CallOption) (*Done, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Done)
+	err := c.cc.Invoke(ctx, Console_CancelTask_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *consoleClient) RescheduleTask(ctx context.Context, in *RescheduleTaskRequest, opts ...grpc.CallOption) (*Done, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Done)
+	err := c.cc.Invoke(ctx, Console_RescheduleTask_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *consoleClient) RetryTask(ctx context.Context, in *TaskRequest, opts ...grpc.CallOption) (*Done, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Done)
+	err := c.cc.Invoke(ctx, Console_RetryTask_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ConsoleServer is the server API for Console service.
 // All implementations must embed UnimplementedConsoleServer
 // for forward compatibility.
@@ -544,6 +679,16 @@ type ConsoleServer interface {
 	FollowLogs(*ListLogsRequest, grpc.ServerStreamingServer[ListLogsResponse]) error
 	ListAudit(context.Context, *ListAuditRequest) (*ListAuditResponse, error)
 	ListAlerts(context.Context, *ListAlertsRequest) (*ListAlertsResponse, error)
+	// A workflow is a job: the calls above list, trigger, pause and kill it, and
+	// RetryRun resumes a run. These give its graph, as declared and in a run.
+	GetJobSteps(context.Context, *GetJobRequest) (*Steps, error)
+	GetRunSteps(context.Context, *GetRunRequest) (*Steps, error)
+	// Ends after sending the run with its outcome.
+	WatchRunSteps(*GetRunRequest, grpc.ServerStreamingServer[Steps]) error
+	// Delayed tasks are read from etcd, so these fail while it is unreachable.
+	GetTask(context.Context, *TaskRequest) (*Task, error)
+	ListTasks(context.Context, *ListTasksRequest) (*ListTasksResponse, error)
+	CountTasks(context.Context, *GetJobRequest) (*TaskCounts, error)
 	// These need an operator's token, and are audited.
 	TriggerJob(context.Context, *TriggerJobRequest) (*RunsStarted, error)
 	BackfillJob(context.Context, *BackfillJobRequest) (*RunsStarted, error)
@@ -556,6 +701,12 @@ type ConsoleServer interface {
 	KillRun(context.Context, *KillRunRequest) (*Done, error)
 	RetryRun(context.Context, *RetryRunRequest) (*RunsStarted, error)
 	SetInstanceDrained(context.Context, *SetInstanceDrainedRequest) (*Done, error)
+	EnqueueTasks(context.Context, *EnqueueTasksRequest) (*EnqueueTasksResponse, error)
+	// These two fail with FAILED_PRECONDITION if the task has started or ended.
+	CancelTask(context.Context, *TaskRequest) (*Done, error)
+	RescheduleTask(context.Context, *RescheduleTaskRequest) (*Done, error)
+	// Puts a task that has failed for good back in its queue, due now.
+	RetryTask(context.Context, *TaskRequest) (*Done, error)
 	mustEmbedUnimplementedConsoleServer()
 }
 
@@ -629,6 +780,24 @@ func (UnimplementedConsoleServer) ListAudit(context.Context, *ListAuditRequest) 
 func (UnimplementedConsoleServer) ListAlerts(context.Context, *ListAlertsRequest) (*ListAlertsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListAlerts not implemented")
 }
+func (UnimplementedConsoleServer) GetJobSteps(context.Context, *GetJobRequest) (*Steps, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetJobSteps not implemented")
+}
+func (UnimplementedConsoleServer) GetRunSteps(context.Context, *GetRunRequest) (*Steps, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetRunSteps not implemented")
+}
+func (UnimplementedConsoleServer) WatchRunSteps(*GetRunRequest, grpc.ServerStreamingServer[Steps]) error {
+	return status.Error(codes.Unimplemented, "method WatchRunSteps not implemented")
+}
+func (UnimplementedConsoleServer) GetTask(context.Context, *TaskRequest) (*Task, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetTask not implemented")
+}
+func (UnimplementedConsoleServer) ListTasks(context.Context, *ListTasksRequest) (*ListTasksResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListTasks not implemented")
+}
+func (UnimplementedConsoleServer) CountTasks(context.Context, *GetJobRequest) (*TaskCounts, error) {
+	return nil, status.Error(codes.Unimplemented, "method CountTasks not implemented")
+}
 func (UnimplementedConsoleServer) TriggerJob(context.Context, *TriggerJobRequest) (*RunsStarted, error) {
 	return nil, status.Error(codes.Unimplemented, "method TriggerJob not implemented")
 }
@@ -661,6 +830,18 @@ func (UnimplementedConsoleServer) RetryRun(context.Context, *RetryRunRequest) (*
 }
 func (UnimplementedConsoleServer) SetInstanceDrained(context.Context, *SetInstanceDrainedRequest) (*Done, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetInstanceDrained not implemented")
+}
+func (UnimplementedConsoleServer) EnqueueTasks(context.Context, *EnqueueTasksRequest) (*EnqueueTasksResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method EnqueueTasks not implemented")
+}
+func (UnimplementedConsoleServer) CancelTask(context.Context, *TaskRequest) (*Done, error) {
+	return nil, status.Error(codes.Unimplemented, "method CancelTask not implemented")
+}
+func (UnimplementedConsoleServer) RescheduleTask(context.Context, *RescheduleTaskRequest) (*Done, error) {
+	return nil, status.Error(codes.Unimplemented, "method RescheduleTask not implemented")
+}
+func (UnimplementedConsoleServer) RetryTask(context.Context, *TaskRequest) (*Done, error) {
+	return nil, status.Error(codes.Unimplemented, "method RetryTask not implemented")
 }
 func (UnimplementedConsoleServer) mustEmbedUnimplementedConsoleServer() {}
 func (UnimplementedConsoleServer) testEmbeddedByValue()                 {}
@@ -1012,6 +1193,107 @@ func _Console_ListAlerts_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Console_GetJobSteps_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetJobRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConsoleServer).GetJobSteps(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Console_GetJobSteps_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConsoleServer).GetJobSteps(ctx, req.(*GetJobRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Console_GetRunSteps_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetRunRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConsoleServer).GetRunSteps(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Console_GetRunSteps_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConsoleServer).GetRunSteps(ctx, req.(*GetRunRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Console_WatchRunSteps_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(GetRunRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ConsoleServer).WatchRunSteps(m, &grpc.GenericServerStream[GetRunRequest, Steps]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Console_WatchRunStepsServer = grpc.ServerStreamingServer[Steps]
+
+func _Console_GetTask_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TaskRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConsoleServer).GetTask(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Console_GetTask_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConsoleServer).GetTask(ctx, req.(*TaskRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Console_ListTasks_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListTasksRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConsoleServer).ListTasks(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Console_ListTasks_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConsoleServer).ListTasks(ctx, req.(*ListTasksRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Console_CountTasks_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetJobRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConsoleServer).CountTasks(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Console_CountTasks_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConsoleServer).CountTasks(ctx, req.(*GetJobRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Console_TriggerJob_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(TriggerJobRequest)
 	if err := dec(in); err != nil {
@@ -1210,6 +1492,78 @@ func _Console_SetInstanceDrained_Handler(srv interface{}, ctx context.Context, d
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Console_EnqueueTasks_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EnqueueTasksRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConsoleServer).EnqueueTasks(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Console_EnqueueTasks_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConsoleServer).EnqueueTasks(ctx, req.(*EnqueueTasksRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Console_CancelTask_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TaskRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConsoleServer).CancelTask(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Console_CancelTask_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConsoleServer).CancelTask(ctx, req.(*TaskRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Console_RescheduleTask_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RescheduleTaskRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConsoleServer).RescheduleTask(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Console_RescheduleTask_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConsoleServer).RescheduleTask(ctx, req.(*RescheduleTaskRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Console_RetryTask_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TaskRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConsoleServer).RetryTask(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Console_RetryTask_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConsoleServer).RetryTask(ctx, req.(*TaskRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Console_ServiceDesc is the grpc.ServiceDesc for Console service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -1274,6 +1628,26 @@ var Console_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Console_ListAlerts_Handler,
 		},
 		{
+			MethodName: "GetJobSteps",
+			Handler:    _Console_GetJobSteps_Handler,
+		},
+		{
+			MethodName: "GetRunSteps",
+			Handler:    _Console_GetRunSteps_Handler,
+		},
+		{
+			MethodName: "GetTask",
+			Handler:    _Console_GetTask_Handler,
+		},
+		{
+			MethodName: "ListTasks",
+			Handler:    _Console_ListTasks_Handler,
+		},
+		{
+			MethodName: "CountTasks",
+			Handler:    _Console_CountTasks_Handler,
+		},
+		{
 			MethodName: "TriggerJob",
 			Handler:    _Console_TriggerJob_Handler,
 		},
@@ -1317,6 +1691,22 @@ var Console_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "SetInstanceDrained",
 			Handler:    _Console_SetInstanceDrained_Handler,
 		},
+		{
+			MethodName: "EnqueueTasks",
+			Handler:    _Console_EnqueueTasks_Handler,
+		},
+		{
+			MethodName: "CancelTask",
+			Handler:    _Console_CancelTask_Handler,
+		},
+		{
+			MethodName: "RescheduleTask",
+			Handler:    _Console_RescheduleTask_Handler,
+		},
+		{
+			MethodName: "RetryTask",
+			Handler:    _Console_RetryTask_Handler,
+		},
 	},
 	Streams: []grpc.StreamDesc{
 		{
@@ -1352,6 +1742,11 @@ var Console_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "FollowLogs",
 			Handler:       _Console_FollowLogs_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "WatchRunSteps",
+			Handler:       _Console_WatchRunSteps_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -24,6 +24,63 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Shape says what the shards of a job's runs are.
+type Shape int32
+
+const (
+	// Those that the job's settings give it.
+	Shape_SHAPE_UNSPECIFIED Shape = 0
+	// The subtasks that the run's split makes. There are none until it has ended.
+	Shape_SHAPE_MAP Shape = 1
+	// Delayed tasks. A run takes in more as they fall due.
+	Shape_SHAPE_TASKS Shape = 2
+	// The steps of a workflow.
+	Shape_SHAPE_WORKFLOW Shape = 3
+)
+
+// Enum value maps for Shape.
+var (
+	Shape_name = map[int32]string{
+		0: "SHAPE_UNSPECIFIED",
+		1: "SHAPE_MAP",
+		2: "SHAPE_TASKS",
+		3: "SHAPE_WORKFLOW",
+	}
+	Shape_value = map[string]int32{
+		"SHAPE_UNSPECIFIED": 0,
+		"SHAPE_MAP":         1,
+		"SHAPE_TASKS":       2,
+		"SHAPE_WORKFLOW":    3,
+	}
+)
+
+func (x Shape) Enum() *Shape {
+	p := new(Shape)
+	*p = x
+	return p
+}
+
+func (x Shape) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Shape) Descriptor() protoreflect.EnumDescriptor {
+	return file_apipb_history_proto_enumTypes[0].Descriptor()
+}
+
+func (Shape) Type() protoreflect.EnumType {
+	return &file_apipb_history_proto_enumTypes[0]
+}
+
+func (x Shape) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Shape.Descriptor instead.
+func (Shape) EnumDescriptor() ([]byte, []int) {
+	return file_apipb_history_proto_rawDescGZIP(), []int{0}
+}
+
 type Source int32
 
 const (
@@ -61,11 +118,11 @@ func (x Source) String() string {
 }
 
 func (Source) Descriptor() protoreflect.EnumDescriptor {
-	return file_apipb_history_proto_enumTypes[0].Descriptor()
+	return file_apipb_history_proto_enumTypes[1].Descriptor()
 }
 
 func (Source) Type() protoreflect.EnumType {
-	return &file_apipb_history_proto_enumTypes[0]
+	return &file_apipb_history_proto_enumTypes[1]
 }
 
 func (x Source) Number() protoreflect.EnumNumber {
@@ -74,7 +131,7 @@ func (x Source) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Source.Descriptor instead.
 func (Source) EnumDescriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{0}
+	return file_apipb_history_proto_rawDescGZIP(), []int{1}
 }
 
 type Outcome int32
@@ -123,11 +180,11 @@ func (x Outcome) String() string {
 }
 
 func (Outcome) Descriptor() protoreflect.EnumDescriptor {
-	return file_apipb_history_proto_enumTypes[1].Descriptor()
+	return file_apipb_history_proto_enumTypes[2].Descriptor()
 }
 
 func (Outcome) Type() protoreflect.EnumType {
-	return &file_apipb_history_proto_enumTypes[1]
+	return &file_apipb_history_proto_enumTypes[2]
 }
 
 func (x Outcome) Number() protoreflect.EnumNumber {
@@ -136,7 +193,7 @@ func (x Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Outcome.Descriptor instead.
 func (Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{1}
+	return file_apipb_history_proto_rawDescGZIP(), []int{2}
 }
 
 type AttemptState int32
@@ -195,11 +252,11 @@ func (x AttemptState) String() string {
 }
 
 func (AttemptState) Descriptor() protoreflect.EnumDescriptor {
-	return file_apipb_history_proto_enumTypes[2].Descriptor()
+	return file_apipb_history_proto_enumTypes[3].Descriptor()
 }
 
 func (AttemptState) Type() protoreflect.EnumType {
-	return &file_apipb_history_proto_enumTypes[2]
+	return &file_apipb_history_proto_enumTypes[3]
 }
 
 func (x AttemptState) Number() protoreflect.EnumNumber {
@@ -208,7 +265,7 @@ func (x AttemptState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AttemptState.Descriptor instead.
 func (AttemptState) EnumDescriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{2}
+	return file_apipb_history_proto_rawDescGZIP(), []int{3}
 }
 
 // Run is one fire with all its shards. In a list it may also stand for a row of
@@ -247,7 +304,14 @@ type Run struct {
 	AtLeast bool `protobuf:"varint,21,opt,name=at_least,json=atLeast,proto3" json:"at_least,omitempty"`
 	// The journal dropped the app's records of this time before a console read
 	// them. On a run with an id: it is over, and the record of its end is missing.
-	Gap           bool `protobuf:"varint,22,opt,name=gap,proto3" json:"gap,omitempty"`
+	Gap   bool  `protobuf:"varint,22,opt,name=gap,proto3" json:"gap,omitempty"`
+	Shape Shape `protobuf:"varint,23,opt,name=shape,proto3,enum=shardcron.v1.Shape" json:"shape,omitempty"`
+	// Set if it is a step of a workflow.
+	Parent *Parent `protobuf:"bytes,24,opt,name=parent,proto3" json:"parent,omitempty"`
+	// Of an unfinished map or run of delayed tasks: the shards on an instance.
+	Running int32 `protobuf:"varint,25,opt,name=running,proto3" json:"running,omitempty"`
+	// Of an unfinished map: "split" or "reduce", while that has its turn.
+	Phase         string `protobuf:"bytes,26,opt,name=phase,proto3" json:"phase,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -436,6 +500,103 @@ func (x *Run) GetGap() bool {
 	return false
 }
 
+func (x *Run) GetShape() Shape {
+	if x != nil {
+		return x.Shape
+	}
+	return Shape_SHAPE_UNSPECIFIED
+}
+
+func (x *Run) GetParent() *Parent {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+func (x *Run) GetRunning() int32 {
+	if x != nil {
+		return x.Running
+	}
+	return 0
+}
+
+func (x *Run) GetPhase() string {
+	if x != nil {
+		return x.Phase
+	}
+	return ""
+}
+
+// Parent is the run of a workflow that a job's run is a step of.
+type Parent struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	App           string                 `protobuf:"bytes,1,opt,name=app,proto3" json:"app,omitempty"`
+	Workflow      string                 `protobuf:"bytes,2,opt,name=workflow,proto3" json:"workflow,omitempty"`
+	RunId         string                 `protobuf:"bytes,3,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	Step          string                 `protobuf:"bytes,4,opt,name=step,proto3" json:"step,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Parent) Reset() {
+	*x = Parent{}
+	mi := &file_apipb_history_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Parent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Parent) ProtoMessage() {}
+
+func (x *Parent) ProtoReflect() protoreflect.Message {
+	mi := &file_apipb_history_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Parent.ProtoReflect.Descriptor instead.
+func (*Parent) Descriptor() ([]byte, []int) {
+	return file_apipb_history_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Parent) GetApp() string {
+	if x != nil {
+		return x.App
+	}
+	return ""
+}
+
+func (x *Parent) GetWorkflow() string {
+	if x != nil {
+		return x.Workflow
+	}
+	return ""
+}
+
+func (x *Parent) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *Parent) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
 // Failure is a shard that failed or was lost.
 type Failure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -445,15 +606,18 @@ type Failure struct {
 	Instance string                 `protobuf:"bytes,3,opt,name=instance,proto3" json:"instance,omitempty"`
 	Error    string                 `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
 	Time     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=time,proto3" json:"time,omitempty"`
-	// Set in place of `shard` if it was a run listener: "before-run" or "after-run".
-	Listener      string `protobuf:"bytes,6,opt,name=listener,proto3" json:"listener,omitempty"`
+	// Set in place of `shard`: "before-run" or "after-run", or a map's "split" or "reduce".
+	Listener string `protobuf:"bytes,6,opt,name=listener,proto3" json:"listener,omitempty"`
+	// What the shard stands for, where that is known: a step's name, or a task's key.
+	Step          string `protobuf:"bytes,7,opt,name=step,proto3" json:"step,omitempty"`
+	Task          string `protobuf:"bytes,8,opt,name=task,proto3" json:"task,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_apipb_history_proto_msgTypes[1]
+	mi := &file_apipb_history_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -465,7 +629,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[1]
+	mi := &file_apipb_history_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -478,7 +642,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{1}
+	return file_apipb_history_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Failure) GetRunId() string {
@@ -523,11 +687,25 @@ func (x *Failure) GetListener() string {
 	return ""
 }
 
+func (x *Failure) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *Failure) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
 // RunShard is one shard of one run, or one of the run's listeners.
 type RunShard struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Shard int32                  `protobuf:"varint,1,opt,name=shard,proto3" json:"shard,omitempty"`
-	// Set in place of `shard`: "before-run" or "after-run".
+	// Set in place of `shard`: "before-run" or "after-run", or a map's "split" or "reduce".
 	Listener string `protobuf:"bytes,2,opt,name=listener,proto3" json:"listener,omitempty"`
 	// Unspecified until it has ended.
 	Outcome Outcome `protobuf:"varint,3,opt,name=outcome,proto3,enum=shardcron.v1.Outcome" json:"outcome,omitempty"`
@@ -535,14 +713,16 @@ type RunShard struct {
 	// Oldest first: the last 20, and one that is under way.
 	Attempts []*Attempt `protobuf:"bytes,5,rep,name=attempts,proto3" json:"attempts,omitempty"`
 	// Set while it waits for its next attempt.
-	RetryTime     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=retry_time,json=retryTime,proto3" json:"retry_time,omitempty"`
+	RetryTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=retry_time,json=retryTime,proto3" json:"retry_time,omitempty"`
+	// The key of the delayed task that it stands for.
+	Task          string `protobuf:"bytes,7,opt,name=task,proto3" json:"task,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunShard) Reset() {
 	*x = RunShard{}
-	mi := &file_apipb_history_proto_msgTypes[2]
+	mi := &file_apipb_history_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -554,7 +734,7 @@ func (x *RunShard) String() string {
 func (*RunShard) ProtoMessage() {}
 
 func (x *RunShard) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[2]
+	mi := &file_apipb_history_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -567,7 +747,7 @@ func (x *RunShard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunShard.ProtoReflect.Descriptor instead.
 func (*RunShard) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{2}
+	return file_apipb_history_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *RunShard) GetShard() int32 {
@@ -612,6 +792,13 @@ func (x *RunShard) GetRetryTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *RunShard) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
 type Attempt struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Number int32                  `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
@@ -632,7 +819,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_apipb_history_proto_msgTypes[3]
+	mi := &file_apipb_history_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -644,7 +831,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[3]
+	mi := &file_apipb_history_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -657,7 +844,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{3}
+	return file_apipb_history_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Attempt) GetNumber() int32 {
@@ -732,7 +919,7 @@ type GetRunRequest struct {
 
 func (x *GetRunRequest) Reset() {
 	*x = GetRunRequest{}
-	mi := &file_apipb_history_proto_msgTypes[4]
+	mi := &file_apipb_history_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -744,7 +931,7 @@ func (x *GetRunRequest) String() string {
 func (*GetRunRequest) ProtoMessage() {}
 
 func (x *GetRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[4]
+	mi := &file_apipb_history_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -757,7 +944,7 @@ func (x *GetRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunRequest.ProtoReflect.Descriptor instead.
 func (*GetRunRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{4}
+	return file_apipb_history_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetRunRequest) GetRunId() string {
@@ -784,7 +971,7 @@ type ListRunsRequest struct {
 
 func (x *ListRunsRequest) Reset() {
 	*x = ListRunsRequest{}
-	mi := &file_apipb_history_proto_msgTypes[5]
+	mi := &file_apipb_history_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -796,7 +983,7 @@ func (x *ListRunsRequest) String() string {
 func (*ListRunsRequest) ProtoMessage() {}
 
 func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[5]
+	mi := &file_apipb_history_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -809,7 +996,7 @@ func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsRequest.ProtoReflect.Descriptor instead.
 func (*ListRunsRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{5}
+	return file_apipb_history_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListRunsRequest) GetPageSize() int32 {
@@ -872,7 +1059,7 @@ type ListRunsResponse struct {
 
 func (x *ListRunsResponse) Reset() {
 	*x = ListRunsResponse{}
-	mi := &file_apipb_history_proto_msgTypes[6]
+	mi := &file_apipb_history_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -884,7 +1071,7 @@ func (x *ListRunsResponse) String() string {
 func (*ListRunsResponse) ProtoMessage() {}
 
 func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[6]
+	mi := &file_apipb_history_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -897,7 +1084,7 @@ func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsResponse.ProtoReflect.Descriptor instead.
 func (*ListRunsResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{6}
+	return file_apipb_history_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListRunsResponse) GetRuns() []*Run {
@@ -927,7 +1114,7 @@ type ListRunShardsRequest struct {
 
 func (x *ListRunShardsRequest) Reset() {
 	*x = ListRunShardsRequest{}
-	mi := &file_apipb_history_proto_msgTypes[7]
+	mi := &file_apipb_history_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -939,7 +1126,7 @@ func (x *ListRunShardsRequest) String() string {
 func (*ListRunShardsRequest) ProtoMessage() {}
 
 func (x *ListRunShardsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[7]
+	mi := &file_apipb_history_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -952,7 +1139,7 @@ func (x *ListRunShardsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunShardsRequest.ProtoReflect.Descriptor instead.
 func (*ListRunShardsRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{7}
+	return file_apipb_history_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListRunShardsRequest) GetPageSize() int32 {
@@ -985,7 +1172,7 @@ func (x *ListRunShardsRequest) GetTroubled() bool {
 
 type ListRunShardsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// By shard, between the listeners.
+	// In this order: before-run, split, the shards, reduce, after-run.
 	Shards        []*RunShard `protobuf:"bytes,1,rep,name=shards,proto3" json:"shards,omitempty"`
 	NextPageToken string      `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	TotalSize     int32       `protobuf:"varint,3,opt,name=total_size,json=totalSize,proto3" json:"total_size,omitempty"`
@@ -995,7 +1182,7 @@ type ListRunShardsResponse struct {
 
 func (x *ListRunShardsResponse) Reset() {
 	*x = ListRunShardsResponse{}
-	mi := &file_apipb_history_proto_msgTypes[8]
+	mi := &file_apipb_history_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1194,7 @@ func (x *ListRunShardsResponse) String() string {
 func (*ListRunShardsResponse) ProtoMessage() {}
 
 func (x *ListRunShardsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[8]
+	mi := &file_apipb_history_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1207,7 @@ func (x *ListRunShardsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunShardsResponse.ProtoReflect.Descriptor instead.
 func (*ListRunShardsResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{8}
+	return file_apipb_history_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListRunShardsResponse) GetShards() []*RunShard {
@@ -1058,7 +1245,7 @@ type ListLogsRequest struct {
 
 func (x *ListLogsRequest) Reset() {
 	*x = ListLogsRequest{}
-	mi := &file_apipb_history_proto_msgTypes[9]
+	mi := &file_apipb_history_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1070,7 +1257,7 @@ func (x *ListLogsRequest) String() string {
 func (*ListLogsRequest) ProtoMessage() {}
 
 func (x *ListLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[9]
+	mi := &file_apipb_history_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1083,7 +1270,7 @@ func (x *ListLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListLogsRequest.ProtoReflect.Descriptor instead.
 func (*ListLogsRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{9}
+	return file_apipb_history_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListLogsRequest) GetPageSize() int32 {
@@ -1134,7 +1321,7 @@ type ListLogsResponse struct {
 
 func (x *ListLogsResponse) Reset() {
 	*x = ListLogsResponse{}
-	mi := &file_apipb_history_proto_msgTypes[10]
+	mi := &file_apipb_history_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1146,7 +1333,7 @@ func (x *ListLogsResponse) String() string {
 func (*ListLogsResponse) ProtoMessage() {}
 
 func (x *ListLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[10]
+	mi := &file_apipb_history_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1159,7 +1346,7 @@ func (x *ListLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListLogsResponse.ProtoReflect.Descriptor instead.
 func (*ListLogsResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{10}
+	return file_apipb_history_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListLogsResponse) GetLines() []*LogLine {
@@ -1198,7 +1385,7 @@ type LogLine struct {
 
 func (x *LogLine) Reset() {
 	*x = LogLine{}
-	mi := &file_apipb_history_proto_msgTypes[11]
+	mi := &file_apipb_history_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1210,7 +1397,7 @@ func (x *LogLine) String() string {
 func (*LogLine) ProtoMessage() {}
 
 func (x *LogLine) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[11]
+	mi := &file_apipb_history_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1223,7 +1410,7 @@ func (x *LogLine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogLine.ProtoReflect.Descriptor instead.
 func (*LogLine) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{11}
+	return file_apipb_history_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *LogLine) GetTime() *timestamppb.Timestamp {
@@ -1280,7 +1467,7 @@ type ListAuditRequest struct {
 
 func (x *ListAuditRequest) Reset() {
 	*x = ListAuditRequest{}
-	mi := &file_apipb_history_proto_msgTypes[12]
+	mi := &file_apipb_history_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1292,7 +1479,7 @@ func (x *ListAuditRequest) String() string {
 func (*ListAuditRequest) ProtoMessage() {}
 
 func (x *ListAuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[12]
+	mi := &file_apipb_history_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1305,7 +1492,7 @@ func (x *ListAuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditRequest.ProtoReflect.Descriptor instead.
 func (*ListAuditRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{12}
+	return file_apipb_history_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListAuditRequest) GetPageSize() int32 {
@@ -1347,7 +1534,7 @@ type ListAuditResponse struct {
 
 func (x *ListAuditResponse) Reset() {
 	*x = ListAuditResponse{}
-	mi := &file_apipb_history_proto_msgTypes[13]
+	mi := &file_apipb_history_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1359,7 +1546,7 @@ func (x *ListAuditResponse) String() string {
 func (*ListAuditResponse) ProtoMessage() {}
 
 func (x *ListAuditResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[13]
+	mi := &file_apipb_history_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1372,7 +1559,7 @@ func (x *ListAuditResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditResponse.ProtoReflect.Descriptor instead.
 func (*ListAuditResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{13}
+	return file_apipb_history_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListAuditResponse) GetEntries() []*AuditEntry {
@@ -1410,7 +1597,7 @@ type AuditEntry struct {
 
 func (x *AuditEntry) Reset() {
 	*x = AuditEntry{}
-	mi := &file_apipb_history_proto_msgTypes[14]
+	mi := &file_apipb_history_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1422,7 +1609,7 @@ func (x *AuditEntry) String() string {
 func (*AuditEntry) ProtoMessage() {}
 
 func (x *AuditEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[14]
+	mi := &file_apipb_history_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1435,7 +1622,7 @@ func (x *AuditEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
 func (*AuditEntry) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{14}
+	return file_apipb_history_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AuditEntry) GetTime() *timestamppb.Timestamp {
@@ -1502,7 +1689,7 @@ type ListAlertsRequest struct {
 
 func (x *ListAlertsRequest) Reset() {
 	*x = ListAlertsRequest{}
-	mi := &file_apipb_history_proto_msgTypes[15]
+	mi := &file_apipb_history_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1514,7 +1701,7 @@ func (x *ListAlertsRequest) String() string {
 func (*ListAlertsRequest) ProtoMessage() {}
 
 func (x *ListAlertsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[15]
+	mi := &file_apipb_history_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1527,7 +1714,7 @@ func (x *ListAlertsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAlertsRequest.ProtoReflect.Descriptor instead.
 func (*ListAlertsRequest) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{15}
+	return file_apipb_history_proto_rawDescGZIP(), []int{16}
 }
 
 type ListAlertsResponse struct {
@@ -1540,7 +1727,7 @@ type ListAlertsResponse struct {
 
 func (x *ListAlertsResponse) Reset() {
 	*x = ListAlertsResponse{}
-	mi := &file_apipb_history_proto_msgTypes[16]
+	mi := &file_apipb_history_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1552,7 +1739,7 @@ func (x *ListAlertsResponse) String() string {
 func (*ListAlertsResponse) ProtoMessage() {}
 
 func (x *ListAlertsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[16]
+	mi := &file_apipb_history_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1565,7 +1752,7 @@ func (x *ListAlertsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAlertsResponse.ProtoReflect.Descriptor instead.
 func (*ListAlertsResponse) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{16}
+	return file_apipb_history_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListAlertsResponse) GetAlerts() []*Alert {
@@ -1594,7 +1781,7 @@ type Alert struct {
 
 func (x *Alert) Reset() {
 	*x = Alert{}
-	mi := &file_apipb_history_proto_msgTypes[17]
+	mi := &file_apipb_history_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1606,7 +1793,7 @@ func (x *Alert) String() string {
 func (*Alert) ProtoMessage() {}
 
 func (x *Alert) ProtoReflect() protoreflect.Message {
-	mi := &file_apipb_history_proto_msgTypes[17]
+	mi := &file_apipb_history_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1619,7 +1806,7 @@ func (x *Alert) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Alert.ProtoReflect.Descriptor instead.
 func (*Alert) Descriptor() ([]byte, []int) {
-	return file_apipb_history_proto_rawDescGZIP(), []int{17}
+	return file_apipb_history_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Alert) GetKind() string {
@@ -1675,7 +1862,7 @@ var File_apipb_history_proto protoreflect.FileDescriptor
 
 const file_apipb_history_proto_rawDesc = "" +
 	"\n" +
-	"\x13apipb/history.proto\x12\fshardcron.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdc\x05\n" +
+	"\x13apipb/history.proto\x12\fshardcron.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe5\x06\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x127\n" +
 	"\tfire_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bfireTime\x129\n" +
@@ -1700,14 +1887,25 @@ const file_apipb_history_proto_rawDesc = "" +
 	"\x0elast_fire_time\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\flastFireTime\x12\x14\n" +
 	"\x05fires\x18\x14 \x01(\x03R\x05fires\x12\x19\n" +
 	"\bat_least\x18\x15 \x01(\bR\aatLeast\x12\x10\n" +
-	"\x03gap\x18\x16 \x01(\bR\x03gap\"\xb4\x01\n" +
+	"\x03gap\x18\x16 \x01(\bR\x03gap\x12)\n" +
+	"\x05shape\x18\x17 \x01(\x0e2\x13.shardcron.v1.ShapeR\x05shape\x12,\n" +
+	"\x06parent\x18\x18 \x01(\v2\x14.shardcron.v1.ParentR\x06parent\x12\x18\n" +
+	"\arunning\x18\x19 \x01(\x05R\arunning\x12\x14\n" +
+	"\x05phase\x18\x1a \x01(\tR\x05phase\"a\n" +
+	"\x06Parent\x12\x10\n" +
+	"\x03app\x18\x01 \x01(\tR\x03app\x12\x1a\n" +
+	"\bworkflow\x18\x02 \x01(\tR\bworkflow\x12\x15\n" +
+	"\x06run_id\x18\x03 \x01(\tR\x05runId\x12\x12\n" +
+	"\x04step\x18\x04 \x01(\tR\x04step\"\xdc\x01\n" +
 	"\aFailure\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x14\n" +
 	"\x05shard\x18\x02 \x01(\x05R\x05shard\x12\x1a\n" +
 	"\binstance\x18\x03 \x01(\tR\binstance\x12\x14\n" +
 	"\x05error\x18\x04 \x01(\tR\x05error\x12.\n" +
 	"\x04time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1a\n" +
-	"\blistener\x18\x06 \x01(\tR\blistener\"\xf3\x01\n" +
+	"\blistener\x18\x06 \x01(\tR\blistener\x12\x12\n" +
+	"\x04step\x18\a \x01(\tR\x04step\x12\x12\n" +
+	"\x04task\x18\b \x01(\tR\x04task\"\x87\x02\n" +
 	"\bRunShard\x12\x14\n" +
 	"\x05shard\x18\x01 \x01(\x05R\x05shard\x12\x1a\n" +
 	"\blistener\x18\x02 \x01(\tR\blistener\x12/\n" +
@@ -1715,7 +1913,8 @@ const file_apipb_history_proto_rawDesc = "" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\x121\n" +
 	"\battempts\x18\x05 \x03(\v2\x15.shardcron.v1.AttemptR\battempts\x129\n" +
 	"\n" +
-	"retry_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tretryTime\"\xc0\x02\n" +
+	"retry_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tretryTime\x12\x12\n" +
+	"\x04task\x18\a \x01(\tR\x04task\"\xc0\x02\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x120\n" +
@@ -1801,7 +2000,12 @@ const file_apipb_history_proto_rawDesc = "" +
 	"\asummary\x18\x04 \x01(\tR\asummary\x120\n" +
 	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12%\n" +
 	"\x0edelivery_error\x18\x06 \x01(\tR\rdeliveryError\x12\x15\n" +
-	"\x06run_id\x18\a \x01(\tR\x05runId*]\n" +
+	"\x06run_id\x18\a \x01(\tR\x05runId*R\n" +
+	"\x05Shape\x12\x15\n" +
+	"\x11SHAPE_UNSPECIFIED\x10\x00\x12\r\n" +
+	"\tSHAPE_MAP\x10\x01\x12\x0f\n" +
+	"\vSHAPE_TASKS\x10\x02\x12\x12\n" +
+	"\x0eSHAPE_WORKFLOW\x10\x03*]\n" +
 	"\x06Source\x12\x16\n" +
 	"\x12SOURCE_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fSOURCE_SCHEDULE\x10\x01\x12\x13\n" +
@@ -1839,63 +2043,67 @@ func file_apipb_history_proto_rawDescGZIP() []byte {
 	return file_apipb_history_proto_rawDescData
 }
 
-var file_apipb_history_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_apipb_history_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_apipb_history_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_apipb_history_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_apipb_history_proto_goTypes = []any{
-	(Source)(0),                   // 0: shardcron.v1.Source
-	(Outcome)(0),                  // 1: shardcron.v1.Outcome
-	(AttemptState)(0),             // 2: shardcron.v1.AttemptState
-	(*Run)(nil),                   // 3: shardcron.v1.Run
-	(*Failure)(nil),               // 4: shardcron.v1.Failure
-	(*RunShard)(nil),              // 5: shardcron.v1.RunShard
-	(*Attempt)(nil),               // 6: shardcron.v1.Attempt
-	(*GetRunRequest)(nil),         // 7: shardcron.v1.GetRunRequest
-	(*ListRunsRequest)(nil),       // 8: shardcron.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),      // 9: shardcron.v1.ListRunsResponse
-	(*ListRunShardsRequest)(nil),  // 10: shardcron.v1.ListRunShardsRequest
-	(*ListRunShardsResponse)(nil), // 11: shardcron.v1.ListRunShardsResponse
-	(*ListLogsRequest)(nil),       // 12: shardcron.v1.ListLogsRequest
-	(*ListLogsResponse)(nil),      // 13: shardcron.v1.ListLogsResponse
-	(*LogLine)(nil),               // 14: shardcron.v1.LogLine
-	(*ListAuditRequest)(nil),      // 15: shardcron.v1.ListAuditRequest
-	(*ListAuditResponse)(nil),     // 16: shardcron.v1.ListAuditResponse
-	(*AuditEntry)(nil),            // 17: shardcron.v1.AuditEntry
-	(*ListAlertsRequest)(nil),     // 18: shardcron.v1.ListAlertsRequest
-	(*ListAlertsResponse)(nil),    // 19: shardcron.v1.ListAlertsResponse
-	(*Alert)(nil),                 // 20: shardcron.v1.Alert
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(Shape)(0),                    // 0: shardcron.v1.Shape
+	(Source)(0),                   // 1: shardcron.v1.Source
+	(Outcome)(0),                  // 2: shardcron.v1.Outcome
+	(AttemptState)(0),             // 3: shardcron.v1.AttemptState
+	(*Run)(nil),                   // 4: shardcron.v1.Run
+	(*Parent)(nil),                // 5: shardcron.v1.Parent
+	(*Failure)(nil),               // 6: shardcron.v1.Failure
+	(*RunShard)(nil),              // 7: shardcron.v1.RunShard
+	(*Attempt)(nil),               // 8: shardcron.v1.Attempt
+	(*GetRunRequest)(nil),         // 9: shardcron.v1.GetRunRequest
+	(*ListRunsRequest)(nil),       // 10: shardcron.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),      // 11: shardcron.v1.ListRunsResponse
+	(*ListRunShardsRequest)(nil),  // 12: shardcron.v1.ListRunShardsRequest
+	(*ListRunShardsResponse)(nil), // 13: shardcron.v1.ListRunShardsResponse
+	(*ListLogsRequest)(nil),       // 14: shardcron.v1.ListLogsRequest
+	(*ListLogsResponse)(nil),      // 15: shardcron.v1.ListLogsResponse
+	(*LogLine)(nil),               // 16: shardcron.v1.LogLine
+	(*ListAuditRequest)(nil),      // 17: shardcron.v1.ListAuditRequest
+	(*ListAuditResponse)(nil),     // 18: shardcron.v1.ListAuditResponse
+	(*AuditEntry)(nil),            // 19: shardcron.v1.AuditEntry
+	(*ListAlertsRequest)(nil),     // 20: shardcron.v1.ListAlertsRequest
+	(*ListAlertsResponse)(nil),    // 21: shardcron.v1.ListAlertsResponse
+	(*Alert)(nil),                 // 22: shardcron.v1.Alert
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
 }
 var file_apipb_history_proto_depIdxs = []int32{
-	21, // 0: shardcron.v1.Run.fire_time:type_name -> google.protobuf.Timestamp
-	21, // 1: shardcron.v1.Run.start_time:type_name -> google.protobuf.Timestamp
-	21, // 2: shardcron.v1.Run.end_time:type_name -> google.protobuf.Timestamp
-	1,  // 3: shardcron.v1.Run.outcome:type_name -> shardcron.v1.Outcome
-	0,  // 4: shardcron.v1.Run.source:type_name -> shardcron.v1.Source
-	4,  // 5: shardcron.v1.Run.failure:type_name -> shardcron.v1.Failure
-	21, // 6: shardcron.v1.Run.last_fire_time:type_name -> google.protobuf.Timestamp
-	21, // 7: shardcron.v1.Failure.time:type_name -> google.protobuf.Timestamp
-	1,  // 8: shardcron.v1.RunShard.outcome:type_name -> shardcron.v1.Outcome
-	6,  // 9: shardcron.v1.RunShard.attempts:type_name -> shardcron.v1.Attempt
-	21, // 10: shardcron.v1.RunShard.retry_time:type_name -> google.protobuf.Timestamp
-	2,  // 11: shardcron.v1.Attempt.state:type_name -> shardcron.v1.AttemptState
-	21, // 12: shardcron.v1.Attempt.start_time:type_name -> google.protobuf.Timestamp
-	21, // 13: shardcron.v1.Attempt.end_time:type_name -> google.protobuf.Timestamp
-	1,  // 14: shardcron.v1.ListRunsRequest.outcomes:type_name -> shardcron.v1.Outcome
-	21, // 15: shardcron.v1.ListRunsRequest.from:type_name -> google.protobuf.Timestamp
-	21, // 16: shardcron.v1.ListRunsRequest.to:type_name -> google.protobuf.Timestamp
-	3,  // 17: shardcron.v1.ListRunsResponse.runs:type_name -> shardcron.v1.Run
-	5,  // 18: shardcron.v1.ListRunShardsResponse.shards:type_name -> shardcron.v1.RunShard
-	14, // 19: shardcron.v1.ListLogsResponse.lines:type_name -> shardcron.v1.LogLine
-	21, // 20: shardcron.v1.LogLine.time:type_name -> google.protobuf.Timestamp
-	17, // 21: shardcron.v1.ListAuditResponse.entries:type_name -> shardcron.v1.AuditEntry
-	21, // 22: shardcron.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
-	20, // 23: shardcron.v1.ListAlertsResponse.alerts:type_name -> shardcron.v1.Alert
-	21, // 24: shardcron.v1.Alert.since:type_name -> google.protobuf.Timestamp
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	23, // 0: shardcron.v1.Run.fire_time:type_name -> google.protobuf.Timestamp
+	23, // 1: shardcron.v1.Run.start_time:type_name -> google.protobuf.Timestamp
+	23, // 2: shardcron.v1.Run.end_time:type_name -> google.protobuf.Timestamp
+	2,  // 3: shardcron.v1.Run.outcome:type_name -> shardcron.v1.Outcome
+	1,  // 4: shardcron.v1.Run.source:type_name -> shardcron.v1.Source
+	6,  // 5: shardcron.v1.Run.failure:type_name -> shardcron.v1.Failure
+	23, // 6: shardcron.v1.Run.last_fire_time:type_name -> google.protobuf.Timestamp
+	0,  // 7: shardcron.v1.Run.shape:type_name -> shardcron.v1.Shape
+	5,  // 8: shardcron.v1.Run.parent:type_name -> shardcron.v1.Parent
+	23, // 9: shardcron.v1.Failure.time:type_name -> google.protobuf.Timestamp
+	2,  // 10: shardcron.v1.RunShard.outcome:type_name -> shardcron.v1.Outcome
+	8,  // 11: shardcron.v1.RunShard.attempts:type_name -> shardcron.v1.Attempt
+	23, // 12: shardcron.v1.RunShard.retry_time:type_name -> google.protobuf.Timestamp
+	3,  // 13: shardcron.v1.Attempt.state:type_name -> shardcron.v1.AttemptState
+	23, // 14: shardcron.v1.Attempt.start_time:type_name -> google.protobuf.Timestamp
+	23, // 15: shardcron.v1.Attempt.end_time:type_name -> google.protobuf.Timestamp
+	2,  // 16: shardcron.v1.ListRunsRequest.outcomes:type_name -> shardcron.v1.Outcome
+	23, // 17: shardcron.v1.ListRunsRequest.from:type_name -> google.protobuf.Timestamp
+	23, // 18: shardcron.v1.ListRunsRequest.to:type_name -> google.protobuf.Timestamp
+	4,  // 19: shardcron.v1.ListRunsResponse.runs:type_name -> shardcron.v1.Run
+	7,  // 20: shardcron.v1.ListRunShardsResponse.shards:type_name -> shardcron.v1.RunShard
+	16, // 21: shardcron.v1.ListLogsResponse.lines:type_name -> shardcron.v1.LogLine
+	23, // 22: shardcron.v1.LogLine.time:type_name -> google.protobuf.Timestamp
+	19, // 23: shardcron.v1.ListAuditResponse.entries:type_name -> shardcron.v1.AuditEntry
+	23, // 24: shardcron.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	22, // 25: shardcron.v1.ListAlertsResponse.alerts:type_name -> shardcron.v1.Alert
+	23, // 26: shardcron.v1.Alert.since:type_name -> google.protobuf.Timestamp
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_apipb_history_proto_init() }
@@ -1903,14 +2111,14 @@ func file_apipb_history_proto_init() {
 	if File_apipb_history_proto != nil {
 		return
 	}
-	file_apipb_history_proto_msgTypes[9].OneofWrappers = []any{}
+	file_apipb_history_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_apipb_history_proto_rawDesc), len(file_apipb_history_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   18,
+			NumEnums:      4,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

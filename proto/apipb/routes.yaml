@@ -32,6 +32,17 @@ http:
       get: /api/v1/audit
     - selector: shardcron.v1.Console.ListAlerts
       get: /api/v1/alerts
+    - selector: shardcron.v1.Console.GetJobSteps
+      get: /api/v1/jobs/{app}/{job}/steps
+    - selector: shardcron.v1.Console.GetRunSteps
+      get: /api/v1/runs/{run_id}/steps
+    - selector: shardcron.v1.Console.ListTasks
+      get: /api/v1/jobs/{app}/{job}/tasks
+    - selector: shardcron.v1.Console.CountTasks
+      get: /api/v1/jobs/{app}/{job}/tasks/count
+    # A key may hold any text, so it is never part of a path.
+    - selector: shardcron.v1.Console.GetTask
+      get: /api/v1/jobs/{app}/{job}/task
 
     - selector: shardcron.v1.Console.WatchApps
       get: /api/v1/watch/apps
@@ -47,6 +58,8 @@ http:
       get: /api/v1/watch/runs/{run_id}
     - selector: shardcron.v1.Console.FollowLogs
       get: /api/v1/watch/runs/{run_id}/logs
+    - selector: shardcron.v1.Console.WatchRunSteps
+      get: /api/v1/watch/runs/{run_id}/steps
 
     - selector: shardcron.v1.Console.TriggerJob
       post: /api/v1/jobs/{app}/{job}/trigger
@@ -77,4 +90,16 @@ http:
       body: "*"
     - selector: shardcron.v1.Console.SetInstanceDrained
       post: /api/v1/apps/{app}/drain
+      body: "*"
+    - selector: shardcron.v1.Console.EnqueueTasks
+      post: /api/v1/jobs/{app}/{job}/tasks
+      body: "*"
+    - selector: shardcron.v1.Console.CancelTask
+      post: /api/v1/jobs/{app}/{job}/task/cancel
+      body: "*"
+    - selector: shardcron.v1.Console.RescheduleTask
+      post: /api/v1/jobs/{app}/{job}/task/reschedule
+      body: "*"
+    - selector: shardcron.v1.Console.RetryTask
+      post: /api/v1/jobs/{app}/{job}/task/retry
       body: "*"

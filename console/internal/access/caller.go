@@ -10,7 +10,7 @@ const (
 	Anyone Role = ""
 	// Executor may send logs, and nothing else.
 	Executor Role = "executor"
-	// Viewer may read everything.
+	// Viewer may read everything but the payloads of delayed tasks.
 	Viewer Role = "viewer"
 	// Operator may read and change everything.
 	Operator Role = "operator"

@@ -43,6 +43,12 @@ var rules = map[string]Role{
 	apipb.Console_FollowLogs_FullMethodName:       Viewer,
 	apipb.Console_ListAudit_FullMethodName:        Viewer,
 	apipb.Console_ListAlerts_FullMethodName:       Viewer,
+	apipb.Console_GetJobSteps_FullMethodName:      Viewer,
+	apipb.Console_GetRunSteps_FullMethodName:      Viewer,
+	apipb.Console_WatchRunSteps_FullMethodName:    Viewer,
+	apipb.Console_GetTask_FullMethodName:          Viewer,
+	apipb.Console_ListTasks_FullMethodName:        Viewer,
+	apipb.Console_CountTasks_FullMethodName:       Viewer,
 
 	apipb.Console_TriggerJob_FullMethodName:         Operator,
 	apipb.Console_BackfillJob_FullMethodName:        Operator,
@@ -55,6 +61,10 @@ var rules = map[string]Role{
 	apipb.Console_KillRun_FullMethodName:            Operator,
 	apipb.Console_RetryRun_FullMethodName:           Operator,
 	apipb.Console_SetInstanceDrained_FullMethodName: Operator,
+	apipb.Console_EnqueueTasks_FullMethodName:       Operator,
+	apipb.Console_CancelTask_FullMethodName:         Operator,
+	apipb.Console_RescheduleTask_FullMethodName:     Operator,
+	apipb.Console_RetryTask_FullMethodName:          Operator,
 }
 
 // permit returns nil if the caller may call an RPC, and otherwise a status that says why not.
