@@ -30,8 +30,11 @@ func (s Spec) CloseSchedule() (*schedule.Schedule, error) {
 
 // When says when the job runs: briefly, with cron expressions as they are
 // written, and in plain words. fires is its schedule, as [Resolve] returns it,
-// which alone knows nothing of always_on or of a window's close.
+// which alone knows nothing of delayed tasks, always_on or a window's close.
 func (s Spec) When(fires *schedule.Schedule) (brief, words string) {
+	if choice(s.Mode, "") == ModeTasks {
+		return "as tasks fall due", "whenever a delayed task falls due"
+	}
 	if s.AlwaysOn {
 		return "always on", "at all times"
 	}
@@ -51,19 +54,8 @@ func (s Spec) checkContinuous() error {
 		key = "always_on"
 	}
 	var faults field.Errors
-	for _, other := range []struct {
-		key string
-		set bool
-	}{
-		{"cron", s.Cron != ""}, {"every", s.Every != 0}, {"window", s.Window != ""}, {"days", len(s.Days) > 0},
-		{"fixed_delay", s.FixedDelay != 0}, {"interval", s.Interval != ""}, {"at", s.At != ""}, {"initial_delay", s.InitialDelay != 0},
-		{"start", s.Start != ""}, {"end", s.End != ""}, {"repeat", s.Repeat != 0}, {"triggers", len(s.Triggers) > 0}, {"jitter", s.Jitter != 0},
-		{"run_window", s.AlwaysOn && s.RunWindow != (RunWindow{})}, {"calendars", s.AlwaysOn && len(s.Calendars) > 0},
-	} {
-		if other.set {
-			faults.Addf(other.key, "remove one of them", "it does not go with %s, which says by itself when the job runs", key)
-		}
-	}
+	faults.Add(refuse("it does not go with "+key+", which says by itself when the job runs", "remove one of them", append(s.triggerSettings(),
+		setting{"run_window", s.AlwaysOn && s.RunWindow != (RunWindow{})}, setting{"calendars", s.AlwaysOn && len(s.Calendars) > 0})...))
 	if s.Overlap != OverlapCoalesce {
 		faults.Addf("overlap", "leave it out", "it does not go with %s, which keeps just one run going", key)
 	}

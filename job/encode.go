@@ -19,7 +19,7 @@ import (
 // absent from this form unless the job uses it.
 func (s Spec) Encode() []byte {
 	s = s.WithDefaults()
-	s.Name, s.Retry = "", s.Retry.trimmed()
+	s.Name, s.Retry, s.Steps = "", s.Retry.trimmed(), changeSteps(s.Steps, Step.trimmed)
 	if s.Mode == ModeSharded {
 		s.Mode = ""
 	}
@@ -27,9 +27,19 @@ func (s Spec) Encode() []byte {
 }
 
 // Readable returns the spec as JSON for people: with its name and defaults,
-// under the keys of the YAML file, and with durations such as "1m30s".
+// under the keys of the YAML file, and with durations such as "1m30s". It
+// leaves out the defaults that do not apply to a workflow, a map or a tasks job.
 func (s Spec) Readable() json.RawMessage {
-	return readable(reflect.ValueOf(s.WithDefaults()))
+	s = s.WithDefaults()
+	if s.IsWorkflow() || s.Mode == ModeMap || s.Mode == ModeTasks {
+		s.Shards, s.Strategy = 0, ""
+	}
+	if s.IsWorkflow() {
+		s.Mode, s.Failover, s.MaxFailovers = "", nil, 0
+	} else if s.Mode == ModeTasks {
+		s.Overlap, s.QueueLimit, s.Misfire, s.MisfireThreshold, s.MisfireLimit = "", 0, "", 0, 0
+	}
+	return readable(reflect.ValueOf(s))
 }
 
 func readable(settings reflect.Value) json.RawMessage {

@@ -96,6 +96,9 @@ func (s Spec) checkExecution() error {
 	if s.MaxShardsPerInstance != 0 {
 		faults.Add(checkCount(s.MaxShardsPerInstance, MaxShards), "max_shards_per_instance")
 	}
+	if s.Concurrency != 0 {
+		faults.Add(checkCount(s.Concurrency, maxConcurrency), "concurrency")
+	}
 	if s.Priority < math.MinInt32 || s.Priority > math.MaxInt32 {
 		faults.Addf("priority", fmt.Sprintf("use %d to %d", math.MinInt32, math.MaxInt32), "%d is out of range", s.Priority)
 	}

@@ -20,7 +20,8 @@ import (
 // a file. A key with dots, such as retry.attempts or selector.zone, reaches inside
 // a setting. Overriding cron, every, fixed_delay, interval, at, triggers, always_on
 // or run_window replaces the declared triggers, and shard parameters beyond an
-// overridden total are dropped.
+// overridden total are dropped. Steps cannot be overridden, nor the mode to or
+// from map or tasks.
 func Resolve(name string, declared []byte, overrides map[string]string) (Spec, *schedule.Schedule, error) {
 	s, err := decode(declared)
 	if err != nil {
@@ -63,6 +64,9 @@ func decode(declared []byte) (Spec, error) {
 func (s *Spec) override(overrides map[string]string) error {
 	var brought Spec
 	if err := brought.set(overrides); err != nil {
+		return err
+	}
+	if err := s.checkOverridable(overrides, brought.Mode); err != nil {
 		return err
 	}
 	s.makeWayForTrigger(overrides, brought)

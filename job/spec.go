@@ -164,6 +164,7 @@ func (s Spec) WithDefaults() Spec {
 		s.Failover = new(s.Mode != ModeBroadcast)
 	}
 	s.MaxFailovers = cmp.Or(s.MaxFailovers, 3)
+	s.Steps = changeSteps(s.Steps, Step.withDefaults)
 	return s
 }
 

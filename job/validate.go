@@ -67,6 +67,8 @@ func (s Spec) checkSize() error {
 		key, remedy := "shard_params", "keep large data elsewhere and pass keys to it"
 		if len(marshal(s.CalendarDefinitions)) > size/2 {
 			key, remedy = "calendars", "remove past dates, and write runs of days as ranges"
+		} else if s.IsWorkflow() {
+			key, remedy = "steps", "shorten their names and parameters, or let one step stand between two groups that would all be joined"
 		}
 		return field.Errorf(key, remedy,
 			"the job takes %d bytes when stored, over the limit of %d KiB", size, maxEncoded>>10)
@@ -76,6 +78,10 @@ func (s Spec) checkSize() error {
 
 // compile checks each field of a spec whose defaults are filled in, and returns its schedule.
 func (s Spec) compile() (*schedule.Schedule, error) {
+	// What is wrong within a setting that has to go is beside the point.
+	if err := s.checkShape(); err != nil {
+		return nil, err
+	}
 	var faults field.Errors
 	faults.Add(CheckName(s.Name), "name")
 	faults.Add(checkText(s.Description, maxDescription), "description")
@@ -92,6 +98,7 @@ func (s Spec) compile() (*schedule.Schedule, error) {
 	faults.Add(checkCount(s.MisfireLimit, maxBacklog), "misfire_limit")
 	faults.Add(checkCount(s.MaxFailovers, maxFailovers), "max_failovers")
 	faults.Add(s.checkExecution())
+	faults.Add(s.checkSteps(), "steps")
 	if len(faults) > 0 {
 		return nil, faults
 	}
