@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shardcron/shardcron/internal/field"
 	"github.com/shardcron/shardcron/internal/mirror"
 	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/proto/storepb"
@@ -107,7 +108,7 @@ func (c *Client) setDrained(ctx context.Context, instance string, drained bool) 
 			listed = listed || slices.Contains(control.Drained, name)
 			if !slices.Contains(live, name) && (drained || !listed) {
 				return refuse(ErrUnknownInstance, "app %s has no live instance %.256q; %s", app, name,
-					cmp.Or(didYouMean(name, live), "use a name that the console lists"))
+					cmp.Or(field.DidYouMean(name, live), "use a name that the console lists"))
 			}
 			kept := slices.DeleteFunc(control.Drained, func(other string) bool { return !slices.Contains(live, other) })
 			control.Drained = withMember(kept, name, drained)

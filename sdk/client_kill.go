@@ -111,6 +111,9 @@ func (p runPlace) checkShard(at runAddress, shard int) error {
 	if run.Queued() {
 		total = p.view.job.Layout.Total()
 	}
+	if total == 0 && p.view.job.Layout.GetShape() == storepb.Shape_SHAPE_MAP {
+		return refuse(ErrNotStarted, "run %s has no subtasks until its split has ended; kill all of it, or wait", at)
+	}
 	if err := checkRange("run "+at.String(), total, shard); err != nil {
 		return err
 	}

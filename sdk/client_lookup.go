@@ -3,12 +3,10 @@ package sdk
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
-
+	"github.com/shardcron/shardcron/internal/field"
 	"github.com/shardcron/shardcron/internal/mirror"
 	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/job"
@@ -128,22 +126,11 @@ func (c *Client) unknownJob(ctx context.Context, st *store.Store, view *mirror.S
 	if len(view.Jobs)+len(view.Instances) == 0 {
 		apps, _ := st.Apps(ctx) // only for the suggestion
 		return refuse(ErrUnknownJob, "unknown job %s: the namespace %q has no jobs of an app %q; %s", at, c.config.Namespace, at.app,
-			cmp.Or(didYouMean(at.app, apps), "check the namespace, or start the app once"))
+			cmp.Or(field.DidYouMean(at.app, apps), "check the namespace, or start the app once"))
 	}
 	names := make([]string, len(view.Jobs))
 	for i, j := range view.Jobs {
 		names[i] = j.Name
 	}
-	return refuse(ErrUnknownJob, "unknown job %s; %s", at, cmp.Or(didYouMean(at.name, names), "register it with an executor of the app first"))
-}
-
-// didYouMean suggests the name that was likely mistyped, or returns "".
-func didYouMean(typed string, names []string) (suggestion string) {
-	least := min(3, len(typed))
-	for _, name := range names {
-		if d := levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name)); d < least && name != typed {
-			suggestion, least = fmt.Sprintf("did you mean %q?", name), d
-		}
-	}
-	return suggestion
+	return refuse(ErrUnknownJob, "unknown job %s; %s", at, cmp.Or(field.DidYouMean(at.name, names), "register it with an executor of the app first"))
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/shardcron/shardcron/internal/field"
 	"github.com/shardcron/shardcron/internal/mirror"
 	"github.com/shardcron/shardcron/job"
 	"github.com/shardcron/shardcron/proto/storepb"
@@ -76,7 +77,7 @@ func (o Override) apply(v jobView, current map[string]string) (map[string]string
 	for _, key := range o.Reset {
 		if _, ok := current[key]; !ok {
 			return nil, refuse(ErrInvalid, "job %s has no override of %.40q; %s", v.address, key,
-				cmp.Or(didYouMean(key, slices.Sorted(maps.Keys(current))), "its state lists those it has"))
+				cmp.Or(field.DidYouMean(key, slices.Sorted(maps.Keys(current))), "its state lists those it has"))
 		}
 		delete(next, key)
 	}

@@ -25,38 +25,75 @@ const maxBackfillParams = 512 << 10
 // It is safe to repeat. While a retry is unfinished it returns that one's id,
 // and afterwards it retries only what that left unsuccessful. If nothing is
 // left, the error is [ErrNothingToRetry].
+//
+// A workflow's run is resumed: steps that succeeded are not run again. The runs
+// of a map or of delayed tasks cannot be retried, and give [ErrBadShards].
 func (c *Client) RetryFailed(ctx context.Context, runID string) (retryID string, err error) {
 	at, err := parseRunID(runID)
 	if err != nil {
 		return "", err
 	}
+	var as runAddress
 	err = c.withStore(ctx, func(ctx context.Context, st *store.Store) error {
-		trace := &runTrace{at: at}
-		if _, err := c.catchUp(ctx, st, trace); err != nil {
-			return err
+		place, err := c.locate(ctx, st, at)
+		switch {
+		case err != nil:
+		case place.unfinished():
+			err = refuse(ErrNotEnded, "run %s has not ended; wait for it, or kill it", at)
+		case place.view.job != nil && place.view.job.Layout.GetShape() == storepb.Shape_SHAPE_WORKFLOW:
+			as, err = c.resume(ctx, place, at)
+		default:
+			as, err = c.retryLatest(ctx, place, at)
 		}
-		if !trace.ended() {
-			return refuse(ErrNotEnded, "run %s has not ended; wait for it, or kill it", at)
-		}
-		latest := trace.result()
-		for {
-			trace = &runTrace{at: runAddress{at.job, triggerName(store.RetryKey(trace.at.String(), storedTime(trace.last.Run.EndedAt)))}}
-			retryID = trace.at.String()
-			_, err := c.catchUp(ctx, st, trace)
-			switch {
-			case errors.Is(err, ErrUnknownRun):
-				return c.retryResult(ctx, st, latest, trace.at)
-			case err != nil || !trace.ended():
-				return err
-			case !trace.last.Run.Queued(): // one that was killed in line has changed nothing
-				latest = trace.result()
-			}
-		}
+		return err
 	})
 	if err != nil {
 		return "", err
 	}
-	return retryID, nil
+	return as.String(), nil
+}
+
+// retryAddress names the run that retries an ended one.
+func retryAddress(job jobAddress, ended *storepb.Run) runAddress {
+	return runAddress{job, triggerName(store.RetryKey(runAddress{job, ended.Label()}.String(), storedTime(ended.EndedAt)))}
+}
+
+// retryLatest follows a run's retries to the last, and retries that if it has ended.
+func (c *Client) retryLatest(ctx context.Context, place runPlace, at runAddress) (runAddress, error) {
+	st, trace := place.view.store.Store, &runTrace{at: at}
+	if _, err := trace.read(ctx, place); err != nil {
+		return runAddress{}, err
+	}
+	if err := checkRetriable(at.String(), trace.last.Run.Shape); err != nil {
+		return runAddress{}, err
+	}
+	latest := trace.result()
+	for {
+		trace = &runTrace{at: retryAddress(at.job, trace.last.Run)}
+		_, err := c.catchUp(ctx, st, trace)
+		switch {
+		case errors.Is(err, ErrUnknownRun):
+			return trace.at, c.retryResult(ctx, st, latest, trace.at)
+		case err != nil || !trace.ended():
+			return trace.at, err
+		case !trace.last.Run.Queued(): // one that was killed in line has changed nothing
+			latest = trace.result()
+		}
+	}
+}
+
+// checkRetriable refuses the runs whose shards cannot be run again singly.
+func checkRetriable(runID string, shape storepb.Shape) error {
+	switch shape {
+	case storepb.Shape_SHAPE_WORKFLOW:
+		return refuse(ErrBadShards, "run %s is a workflow's, which has steps and no shards; resume it with RetryFailed, while that workflow is declared", runID)
+	case storepb.Shape_SHAPE_MAP:
+		return refuse(ErrBadShards, "run %s is a map's, whose subtasks were deleted when it ended; trigger the job with that run's fire time and parameter", runID)
+	case storepb.Shape_SHAPE_TASKS:
+		return refuse(ErrBadShards, "run %s is one of delayed tasks; retry each failed task by its key", runID)
+	default:
+		return nil
+	}
 }
 
 func (c *Client) retryResult(ctx context.Context, st *store.Store, result RunResult, as runAddress) error {
@@ -109,6 +146,9 @@ func (c *Client) retry(ctx context.Context, st *store.Store, run Run, shards []i
 	trigger.Alias = first.name
 	v, err := c.readJob(ctx, st, as.job)
 	if err != nil {
+		return err
+	}
+	if err := checkRetriable(run.ID, v.job.Layout.GetShape()); err != nil {
 		return err
 	}
 	if spec, _, err := v.resolve(); err == nil && spec.Mode != ModeBroadcast && spec.Shards != run.Total {

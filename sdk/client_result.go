@@ -22,11 +22,19 @@ type RunResult struct {
 	Incomplete bool
 	// ListenerError says why a [RunListener] failed the run, if one did.
 	ListenerError string
+	// SplitError and ReduceError say why a map's split or reduce failed, if it did.
+	SplitError, ReduceError string
 }
 
-// ShardFailure says why a shard did not succeed.
+// ShardFailure says why a shard did not succeed. A workflow's shards are its
+// steps, and a map's are its subtasks.
 type ShardFailure struct {
-	Index   int
+	Index int
+	// Step names a workflow's step. StepRunID is the run of its job, if that was
+	// triggered: pass it to [Client.Wait] for the shards that failed.
+	Step, StepRunID string
+	// Task is the key of a delayed task.
+	Task    string
 	Outcome Outcome
 	// Reason is the handler's error, or why the shard was lost or cancelled.
 	Reason string
@@ -43,9 +51,14 @@ type runTrace struct {
 	at   runAddress
 	last *storepb.RunUpdate
 	// tried holds the last attempt of each shard that has no outcome yet.
-	tried         map[int]ShardFailure
-	failures      []ShardFailure
-	listenerError string
+	tried    map[int]ShardFailure
+	failures []ShardFailure
+
+	listenerError, splitError, reduceError string
+
+	// A workflow's steps, and by index the names of their runs.
+	graph    []*storepb.Node
+	stepRuns map[int]string
 }
 
 func (t *runTrace) ended() bool {
@@ -71,12 +84,20 @@ func (t *runTrace) read(ctx context.Context, place runPlace) (revision int64, er
 func (t *runTrace) add(news store.RunNews) {
 	u := news.Update
 	if t.last == nil || t.last.Run.GetId() != u.Run.GetId() {
-		*t = runTrace{at: t.at, tried: map[int]ShardFailure{}}
+		*t = runTrace{at: t.at, tried: map[int]ShardFailure{}, stepRuns: map[int]string{}}
 	}
 	t.last = u
+	if len(u.Graph) > 0 {
+		t.graph = u.Graph
+	}
+	for index, step := range u.Steps {
+		t.stepRuns[int(index)] = step.GetRun()
+	}
 	for _, a := range u.Attempts {
 		for _, r := range a.Results {
-			t.tried[int(r.Shard)] = ShardFailure{Reason: r.Error, LastLines: r.LastLines, Attempts: int(a.Attempt), Instance: news.Instances[a.Instance]}
+			t.tried[int(r.Shard)] = ShardFailure{
+				Task: r.Task, Reason: r.Error, LastLines: r.LastLines, Attempts: int(a.Attempt), Instance: news.Instances[a.Instance],
+			}
 		}
 	}
 	for _, ended := range u.Shards {
@@ -89,7 +110,12 @@ func (t *runTrace) add(news store.RunNews) {
 			case outcome == Succeeded || outcome == Skipped:
 			case ended.Chunk != lanes.ListenerChunk:
 				t.failures = append(t.failures, f)
-			case outcome != Cancelled:
+			case outcome == Cancelled:
+			case lanes.Of(shard) == lanes.Split:
+				t.splitError = f.Reason
+			case lanes.Of(shard) == lanes.Reduce:
+				t.reduceError = f.Reason
+			default:
 				t.listenerError = cmp.Or(t.listenerError, lanes.Name(shard)+": "+f.Reason)
 			}
 		}
@@ -99,11 +125,25 @@ func (t *runTrace) add(news store.RunNews) {
 func (t *runTrace) result() RunResult {
 	run := t.last.Run
 	slices.SortFunc(t.failures, func(a, b ShardFailure) int { return cmp.Compare(a.Index, b.Index) })
+	for i := range t.failures {
+		t.nameStep(&t.failures[i])
+	}
 	return RunResult{
 		Run:     runOf(t.at.job.app, t.at.job.name, t.last.Param, run),
 		Started: storedTime(run.OpenedAt), Ended: storedTime(run.EndedAt),
 		Failures: t.failures, Incomplete: len(t.failures) < int(run.Failed+run.Lost+run.Cancelled),
-		ListenerError: t.listenerError,
+		ListenerError: t.listenerError, SplitError: t.splitError, ReduceError: t.reduceError,
+	}
+}
+
+func (t *runTrace) nameStep(f *ShardFailure) {
+	if f.Index >= len(t.graph) {
+		return
+	}
+	node := t.graph[f.Index]
+	f.Step = node.Name
+	if name := t.stepRuns[f.Index]; name != "" {
+		f.StepRunID = store.RunID(cmp.Or(node.App, t.at.job.app), node.Job, name)
 	}
 }
 

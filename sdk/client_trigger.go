@@ -32,7 +32,7 @@ type TriggerOptions struct {
 	ID string
 }
 
-// Trigger asks for a run of a job, and returns the run's id once etcd has stored
+// Trigger asks for a run of a job or a workflow, and returns the run's id once etcd has stored
 // the request. From then on it is never dropped or merged: it waits in order,
 // even while the app is down, and no pause or overlap policy applies to it.
 func (c *Client) Trigger(ctx context.Context, job string, opts TriggerOptions) (runID string, err error) {
@@ -146,6 +146,8 @@ func (v jobView) fit(t *storepb.Trigger, shards []int) error {
 		return err
 	case spec.Continuous():
 		return refuse(ErrContinuous, "job %s is always on or has a run window, so it takes no triggers; pause and resume it to start a new run", v.address)
+	case spec.Mode == ModeTasks:
+		return refuse(ErrInvalid, "job %s runs delayed tasks, so it takes no triggers; enqueue a task for it", v.address)
 	case shards == nil:
 		return nil
 	case len(shards) == 0:
@@ -162,8 +164,15 @@ func (v jobView) fit(t *storepb.Trigger, shards []int) error {
 }
 
 func (v jobView) checkShards(spec Job, shards ...int) error {
-	if spec.Mode == ModeBroadcast {
+	switch {
+	case spec.Mode == ModeBroadcast:
 		return refuse(ErrBadShards, "job %s is a broadcast, whose shards follow its instances, so none can be chosen; act on the whole job, or drain an instance", v.address)
+	case spec.IsWorkflow():
+		return refuse(ErrBadShards, "%s is a workflow, which has steps and no shards; act on all of it, or on a step's job", v.address)
+	case spec.Mode == ModeMap:
+		return refuse(ErrBadShards, "job %s is a map, whose subtasks are made anew by each run, so none can be chosen; act on the whole job", v.address)
+	case spec.Mode == ModeTasks:
+		return refuse(ErrBadShards, "job %s runs delayed tasks, and has no shards; act on a task by its key", v.address)
 	}
 	return checkRange("job "+v.address.String(), spec.Shards, shards...)
 }

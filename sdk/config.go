@@ -56,6 +56,8 @@ const (
 	ModeSharded     = job.ModeSharded
 	ModeSingle      = job.ModeSingle
 	ModeBroadcast   = job.ModeBroadcast
+	ModeMap         = job.ModeMap
+	ModeTasks       = job.ModeTasks
 	MisfireOnce     = job.MisfireOnce
 	MisfireAll      = job.MisfireAll
 	MisfireSkip     = job.MisfireSkip
@@ -111,6 +113,8 @@ type Config struct {
 	Calendars map[string]Calendar
 	// Jobs are declared when the executor is made.
 	Jobs []Job
+	// Workflows are declared with them.
+	Workflows []Workflow
 	// Handlers holds handlers for Jobs, by job name.
 	Handlers map[string]Handler
 	// Strategies holds your own sharding strategies, by the name that jobs use.
@@ -204,6 +208,7 @@ func (c Config) validateSettings() error {
 		}
 	}
 	faults.Add(c.validateJobs(), "jobs")
+	faults.Add(c.validateWorkflows(), "workflows")
 	return faults.Err()
 }
 
@@ -248,15 +253,11 @@ func (c Config) validateJobs() error {
 			faults.Addf(j.Name, "rename or remove one of them", "two jobs have this name")
 		}
 		declared[j.Name] = true
-		faults.Add(c.complete(j).Validate(), j.Name)
+		faults.Add(validateJob(c.complete(j)), j.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Handlers)) {
-		h := c.Handlers[name]
-		if l, ok := h.(listened); ok {
-			h = l.Handler
-		}
 		if declared[name] {
-			faults.Add(checkHandler(h), name)
+			faults.Add(checkHandler(c.bareHandler(name)), name)
 		} else {
 			faults.Addf(name, "add the job to Jobs, or correct the name", "Handlers has this name, but no job does")
 		}
@@ -264,17 +265,27 @@ func (c Config) validateJobs() error {
 	return faults.Err()
 }
 
+// bareHandler returns a job's entry in Handlers without its listener.
+func (c Config) bareHandler(name string) Handler {
+	if l, ok := c.Handlers[name].(listened); ok {
+		return l.Handler
+	}
+	return c.Handlers[name]
+}
+
 // checkJob returns the job with the config's zone and calendars and the defaults, or what is wrong with it.
 func (c Config) checkJob(j Job) (Job, error) {
 	j = c.complete(j).WithDefaults()
-	if err := cmp.Or(j.Validate(), c.checkStrategy(j.Strategy)); err != nil {
+	if err := cmp.Or(validateJob(j), c.checkStrategy(j.Strategy)); err != nil {
 		return Job{}, fmt.Errorf("job %q: %w", j.Name, err)
 	}
 	return j, nil
 }
 
-// complete gives a job what it takes from the config: the zone and its calendars.
+// complete gives a job what it takes from the config: the zone, its calendars,
+// and the mode that its handler there asks for.
 func (c Config) complete(j Job) Job {
+	j.Mode = cmp.Or(j.Mode, modeOf(c.bareHandler(j.Name)))
 	j.Zone = cmp.Or(j.Zone, c.Zone)
 	return j.WithCalendars(c.Calendars)
 }

@@ -67,6 +67,9 @@ func New(cfg Config) (*Executor, error) {
 	for _, j := range cfg.Jobs {
 		e.jobs[j.Name] = &registered{spec: cfg.complete(j).Encode()}
 	}
+	for _, w := range cfg.Workflows {
+		e.jobs[w.Name] = &registered{spec: cfg.complete(w).Encode(), workflow: true}
+	}
 	for name, h := range cfg.Handlers {
 		if err := e.Handle(name, h); err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -39,7 +40,7 @@ type HTTP struct {
 	URL string `yaml:"url" secret:"true"`
 	// Headers are sent besides those that describe the shard.
 	Headers map[string]string `yaml:"headers" secret:"true"`
-	// Body is sent as it is.
+	// Body is sent as it is. A delayed task's payload, if it has one, is sent instead.
 	Body string `yaml:"body" secret:"true"`
 	// ConnectTimeout bounds getting a connection, with TLS. The default is 5s.
 	ConnectTimeout time.Duration `yaml:"connect_timeout" nonzero:"use 1ms or more"`
@@ -114,15 +115,16 @@ func (h HTTP) withTimeouts(ctx context.Context) (context.Context, context.Cancel
 
 func (h HTTP) request(ctx context.Context, shard Shard) (*http.Request, error) {
 	method := strings.ToUpper(cmp.Or(h.Method, http.MethodPost))
-	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSpace(h.URL), strings.NewReader(h.Body))
+	body, contentType := h.content(shard)
+	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSpace(h.URL), bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	// Spaces are all that Go would send raw in a query, and so break the request.
 	req.URL.RawQuery = strings.ReplaceAll(req.URL.RawQuery, " ", "%20")
 	req.Header.Set("User-Agent", "shardcron")
-	if h.Body != "" {
-		req.Header.Set("Content-Type", defaultContentType(h.Body))
+	if len(body) > 0 {
+		req.Header.Set("Content-Type", contentType)
 	}
 	for name, value := range h.Headers {
 		req.Header.Set(name, strings.TrimSpace(value))
@@ -136,11 +138,16 @@ func (h HTTP) request(ctx context.Context, shard Shard) (*http.Request, error) {
 	return req, nil
 }
 
-func defaultContentType(body string) string {
-	if json.Valid([]byte(body)) {
-		return "application/json"
+// content returns the request's body, and its type unless Headers has another.
+func (h HTTP) content(shard Shard) (body []byte, contentType string) {
+	body, contentType = []byte(h.Body), "application/x-www-form-urlencoded"
+	if shard.Task != nil && len(shard.Task.Payload) > 0 {
+		body, contentType = shard.Task.Payload, "application/octet-stream"
 	}
-	return "application/x-www-form-urlencoded"
+	if json.Valid(body) {
+		contentType = "application/json"
+	}
+	return body, contentType
 }
 
 // forbidResending keeps net/http from sending a request again when a reused

@@ -45,7 +45,7 @@ func validateHeaders(headers map[string]string) error {
 		"content-length":                  "it follows from the body",
 		"transfer-encoding":               "it follows from the body",
 	}
-	for _, fact := range shardFacts(Shard{}) {
+	for _, fact := range allFacts() {
 		taken[strings.ToLower(fact.header)] = "each attempt sets this header"
 	}
 	var faults field.Errors

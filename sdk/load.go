@@ -14,12 +14,13 @@ import (
 	"github.com/shardcron/shardcron/internal/yamlfile"
 )
 
-// LoadConfig reads a config from a YAML file of at most 16 MiB. Its jobs come
-// sorted by name and with the file's zone and calendars, and their script and
+// LoadConfig reads a config from a YAML file of at most 16 MiB. Its jobs and
+// workflows come sorted by name and with the file's zone and calendars. Script and
 // http sections become Handlers. Scripts run in the file's folder, and paths are relative to it.
 //
 // The error lists the faults as "file:line: field: cause; remedy". Only the
-// names of strategies are left for [New] to check, since code may supply them.
+// names of strategies are left for [New] to check, and those of steps' jobs for
+// [Executor.Run], since code may supply them.
 func LoadConfig(path string) (Config, error) {
 	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
@@ -30,7 +31,7 @@ func LoadConfig(path string) (Config, error) {
 	err = yamlfile.Load(path, &file, func() error {
 		var faults field.Errors
 		c = file.config(dir)
-		faults.Add(file.checkOneHandlerEach(), "jobs")
+		faults.Add(file.checkHandlers(), "jobs")
 		if file.Etcd.TLS != nil {
 			var err error
 			c.TLS, err = file.Etcd.TLS.load(dir)
@@ -44,6 +45,9 @@ func LoadConfig(path string) (Config, error) {
 	}
 	for i, j := range c.Jobs {
 		c.Jobs[i] = c.complete(j)
+	}
+	for i, w := range c.Workflows {
+		c.Workflows[i] = c.complete(w)
 	}
 	return c, nil
 }
@@ -62,6 +66,7 @@ type configFile struct {
 	Zone          string                `yaml:"zone"`
 	Calendars     map[string]Calendar   `yaml:"calendars"`
 	Jobs          map[string]jobSection `yaml:"jobs"`
+	Workflows     map[string]Workflow   `yaml:"workflows"`
 }
 
 type etcdSection struct {
@@ -86,10 +91,14 @@ type jobSection struct {
 	HTTP   *HTTP   `yaml:"http" nonzero:"give it a url"`
 }
 
-func (f configFile) checkOneHandlerEach() error {
+func (f configFile) checkHandlers() error {
 	var faults field.Errors
 	for _, name := range slices.Sorted(maps.Keys(f.Jobs)) {
-		if section := f.Jobs[name]; section.Script != nil && section.HTTP != nil {
+		section := f.Jobs[name]
+		if (section.Script != nil || section.HTTP != nil) && section.Job.WithDefaults().Mode == ModeMap {
+			faults.Add(field.Errorf("mode", "use shards, or give the job an sdk.Map in Go", "a script or an HTTP request cannot split a map"), name)
+		}
+		if section.Script != nil && section.HTTP != nil {
 			faults.Add(field.Errorf("http", "remove one of them, or write ~ for one that a merge brings", "the job also has a script"), name)
 		}
 	}
@@ -126,6 +135,11 @@ func (f configFile) config(dir string) Config {
 		} else if section.HTTP != nil {
 			c.Handlers[name] = *section.HTTP
 		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Workflows)) {
+		w := f.Workflows[name]
+		w.Name = name
+		c.Workflows = append(c.Workflows, w)
 	}
 	return c
 }

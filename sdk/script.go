@@ -24,7 +24,8 @@ const defaultKillAfter = 10 * time.Second
 //
 // The shard arrives in SHARDCRON_* environment variables, and never as part of
 // the command. The executor's own SHARDCRON_*, ETCD_* and ETCDCTL_* variables
-// are not passed on.
+// are not passed on. A step's results and a task's payload are in files that
+// such variables name.
 //
 // When the attempt is cancelled, or a continuous job's is asked to yield, the
 // script and the processes it started get TERM and then KILL. They are killed
@@ -66,7 +67,13 @@ func (s Script) Run(ctx context.Context, shard Shard) error {
 		ctx, stop = untilYield(ctx, shard)
 		defer stop()
 	}
+	var files scriptFiles
+	defer files.remove(shard)
+	if err := files.prepare(ctx, shard); err != nil {
+		return fmt.Errorf("script: %w", err)
+	}
 	cmd := s.command(shard)
+	cmd.Env = append(cmd.Env, files.env...)
 	output := newScriptOutput(shard)
 	interrupted, margin := shard.interruption()
 	err := procgroup.Run(ctx, cmd, procgroup.Options{
@@ -83,7 +90,7 @@ func (s Script) Run(ctx context.Context, shard Shard) error {
 	}
 	switch {
 	case err == nil || slices.Contains(s.SuccessCodes, code):
-		return nil
+		return files.collect(shard)
 	case cmd.Process == nil && ctx.Err() == nil:
 		return fmt.Errorf("script: %w", explainStart(err, cmd.Dir))
 	case slices.Contains(s.PermanentCodes, code):

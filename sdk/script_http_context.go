@@ -10,11 +10,14 @@ import (
 	"unicode/utf16"
 )
 
+// maxFailedSteps keeps their list within what servers take in a header.
+const maxFailedSteps = 20
+
 // shardFact is one thing that a script or an endpoint is told of its shard.
 type shardFact struct{ variable, header, value string }
 
 func shardFacts(s Shard) []shardFact {
-	return []shardFact{
+	facts := []shardFact{
 		{"SHARDCRON_JOB", "Shardcron-Job", s.Job},
 		{"SHARDCRON_RUN_ID", "Shardcron-Run-Id", s.RunID},
 		{"SHARDCRON_SHARD", "Shardcron-Shard", strconv.Itoa(s.Index)},
@@ -27,7 +30,21 @@ func shardFacts(s Shard) []shardFact {
 		{"SHARDCRON_SHARD_PARAM", "Shardcron-Shard-Param", s.ShardParam},
 		{"SHARDCRON_INSTANCE", "Shardcron-Instance", s.Instance},
 	}
+	if step := s.Step; step != nil {
+		facts = append(facts,
+			shardFact{"SHARDCRON_WORKFLOW", "Shardcron-Workflow", step.Workflow},
+			shardFact{"SHARDCRON_WORKFLOW_RUN_ID", "Shardcron-Workflow-Run-Id", step.RunID},
+			shardFact{"SHARDCRON_STEP", "Shardcron-Step", step.Name},
+			shardFact{"SHARDCRON_FAILED_STEPS", "Shardcron-Failed-Steps", strings.Join(step.Failed[:min(len(step.Failed), maxFailedSteps)], ",")})
+	}
+	if s.Task != nil {
+		facts = append(facts, shardFact{"SHARDCRON_TASK_KEY", "Shardcron-Task-Key", s.Task.Key})
+	}
+	return facts
 }
+
+// allFacts has every variable and header that some attempt sets.
+func allFacts() []shardFact { return shardFacts(Shard{Step: &StepInfo{}, Task: &Task{}}) }
 
 // elasticJobContext returns the shard as ElasticJob's ShardingContext, with its
 // keys in its order.

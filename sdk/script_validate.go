@@ -60,7 +60,8 @@ func validateEnv(env map[string]string) error {
 			faults.Add(&field.Error{Cause: "a name is empty, or contains = or NUL", Remedy: "write each variable as NAME: value"})
 		case strings.ContainsRune(env[name], 0):
 			faults.Addf(name, "remove it", "the value contains NUL")
-		case slices.ContainsFunc(shardFacts(Shard{}), func(f shardFact) bool { return f.variable == name }):
+		case name == resultVariable, name == upstreamVariable, name == payloadVariable,
+			slices.ContainsFunc(allFacts(), func(f shardFact) bool { return f.variable == name }):
 			faults.Addf(name, "choose another name", "each attempt sets this variable")
 		}
 	}

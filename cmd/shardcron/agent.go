@@ -62,8 +62,8 @@ func loadAgentFile(file string) (sdk.Config, error) {
 	if err != nil {
 		return cfg, inputError{err}
 	}
-	var faults field.Errors
-	if len(cfg.Jobs) == 0 {
+	faults := badStepJobs(cfg)
+	if len(cfg.Jobs)+len(cfg.Workflows) == 0 {
 		faults.Addf("jobs", "add a job with script or http", "there are none")
 	}
 	for _, j := range cfg.Jobs {

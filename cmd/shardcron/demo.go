@@ -15,7 +15,7 @@ import (
 
 // demo returns jobs that only pass time, but give the console something to show.
 func demo() sdk.Config {
-	return sdk.Config{
+	return withDemoWorkflow(sdk.Config{
 		App:      "demo",
 		LeaseTTL: 5 * time.Second,
 		Logger:   slog.New(withoutRuns{newLogger(slog.LevelWarn).Handler()}),
@@ -54,7 +54,7 @@ func demo() sdk.Config {
 				},
 			},
 		},
-	}
+	})
 }
 
 // chargeCards has one bad shard, whose attempts fail half of the time. So one run

@@ -126,7 +126,7 @@ func (f *devFlags) greeting(server *console.Server, cfg sdk.Config, dir, token s
 	text += "\n"
 	if f.executors > 0 {
 		text += fmt.Sprintf("Running %s of app %s on %s. ",
-			english.Plural(len(cfg.Jobs), "job", ""), cfg.App, english.Plural(f.executors, "executor", ""))
+			countDeclarations(cfg), cfg.App, english.Plural(f.executors, "executor", ""))
 	}
 	return text + "Press Ctrl-C to stop.\n"
 }

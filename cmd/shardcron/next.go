@@ -32,7 +32,7 @@ func nextCommand() *cobra.Command {
 		Example: "  shardcron next '0 15 10 ? * FRI#3' --zone Asia/Shanghai\n  shardcron next -f shardcron.yaml settle",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 || strings.TrimSpace(args[0]) == "" {
-				return errors.New("give one cron expression, in quotes, or with -f the name of one job")
+				return errors.New("give one cron expression, in quotes, or with -f the name of one job or workflow")
 			}
 			return nil
 		},
@@ -107,7 +107,7 @@ func printFires(j sdk.Job, s *schedule.Schedule, fires []time.Time, zone *time.L
 		return err
 	}
 	verb := "Fires"
-	if j.Continuous() {
+	if j.Continuous() || j.WithDefaults().Mode == sdk.ModeTasks {
 		verb = "Runs"
 	}
 	_, words := j.When(s)
@@ -134,8 +134,9 @@ func (o nextOptions) job(arg string) (sdk.Job, error) {
 	if err != nil {
 		return sdk.Job{}, err
 	}
-	names := make([]string, len(cfg.Jobs))
-	for i, j := range cfg.Jobs {
+	declared := declarations(cfg)
+	names := make([]string, len(declared))
+	for i, j := range declared {
 		if names[i] = j.Name; arg == j.Name || arg == cfg.App+"/"+j.Name {
 			return j, nil
 		}
