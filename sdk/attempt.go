@@ -37,6 +37,7 @@ func (in *instance) launch(attempts []*worker.Attempt) {
 // handler ends.
 func (in *instance) run(a *worker.Attempt, runID string, r *registered) {
 	defer in.handlers.Done()
+	input := in.fetchInput(a)
 	if !in.worker.Begin(a, time.Now()) {
 		return
 	}
@@ -50,20 +51,43 @@ func (in *instance) run(a *worker.Attempt, runID string, r *registered) {
 		endSpan(span, in.conclude(a, returned))
 	}()
 	// The methods of the handler's error are the user's code too, and may panic.
-	returned = judge(a, in.call(ctx, a, runID, r))
+	returned = judge(a, in.call(ctx, a, runID, r, input))
 }
 
-func (in *instance) call(ctx context.Context, a *worker.Attempt, runID string, r *registered) error {
-	if a.Chunk == lanes.ListenerChunk {
+func (in *instance) call(ctx context.Context, a *worker.Attempt, runID string, r *registered, input *mapInput) error {
+	if worker.IsListener(a.Dispatch) {
 		return r.listener.call(ctx, in.config.App, a.Dispatch)
 	}
-	return r.handler.Run(ctx, Shard{
+	if err := r.checkShape(a.Dispatch); err != nil {
+		return err
+	}
+	if input != nil && input.err != nil {
+		return input.err
+	}
+	s := in.shardOf(a, runID, input)
+	err := r.handler.Run(ctx, s)
+	if err == nil && s.Phase == PhaseSplit {
+		return input.emitter.failure()
+	}
+	return err
+}
+
+func (in *instance) shardOf(a *worker.Attempt, runID string, input *mapInput) Shard {
+	s := Shard{
 		Job: a.Job, RunID: runID, Index: a.Shard, Total: int(a.Total),
-		FireTime: time.UnixMicro(a.FireTime).UTC(), Attempt: int(a.Attempt), FencingToken: int64(a.FencingToken),
+		FireTime: time.UnixMicro(a.Due()).UTC(), Attempt: a.Number(), FencingToken: int64(a.FencingToken),
 		Param: a.Param, ShardParam: a.ShardParams[uint32(a.Shard)], Instance: in.config.Name,
 		Checkpoint: a.Checkpoints[uint32(a.Shard)], Continuous: a.Continuous,
-		attempt: a, host: in,
-	})
+		Phase: phaseOf(a.Dispatch), Step: stepOf(a.Parent),
+		attempt: a, host: in, input: input,
+	}
+	if a.Chunk == lanes.ListenerChunk {
+		s.Index = 0
+	}
+	if task := a.Task(); task != nil {
+		s.Task = &Task{Key: task.Key, Payload: task.Payload, Due: s.FireTime}
+	}
+	return s
 }
 
 // judge says what a handler's error means.
@@ -93,12 +117,12 @@ func (in *instance) conclude(a *worker.Attempt, returned worker.Return) *storepb
 	}
 	result, next := in.worker.End(a, time.Now(), returned)
 	in.launch(next)
-	in.metrics.attemptEnded(a.Job, result)
+	in.metrics.attemptEnded(a, result)
 	if result.Ending == storepb.Ending_ENDING_FAILED {
 		if result.Error != returned.Error { // it timed out
 			whole = result.Error
 		}
-		in.log.Error("an attempt failed", "job", a.Job, "run", in.ownRunID(a), "shard", lanes.Name(a.Shard), "attempt", a.Attempt, "error", whole)
+		in.logOf(a).Error("an attempt failed", "error", whole)
 	}
 	return result
 }

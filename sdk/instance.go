@@ -38,7 +38,11 @@ type instance struct {
 	handlers  *sync.WaitGroup
 	news      chan struct{} // the worker has something to report
 	renewals  chan struct{}
-	over      chan struct{} // closed when it can report no more
+	payloads  payloadCache
+
+	life   context.Context //nolint:containedctx // it ends when the instance can report no more
+	expire context.CancelFunc
+	over   <-chan struct{} // life's
 }
 
 func (e *Executor) newInstance(lease *store.Lease, handlers *sync.WaitGroup) *instance {
@@ -46,13 +50,15 @@ func (e *Executor) newInstance(lease *store.Lease, handlers *sync.WaitGroup) *in
 		Executor: e, lease: lease, handlers: handlers,
 		record: &storepb.Instance{
 			Name: e.config.Name, JoinedAt: time.Now().UnixMicro(), Labels: e.config.Labels, Weight: uint32(e.config.Weight),
-			Version: release.Version(),
+			Version: release.Version(), Capacity: uint32(e.config.MaxConcurrent),
 		},
 		candidate: &coordinator.Candidate{
 			Lease: lease, Planner: e.planner, Observer: e.observer, Logger: e.log, GuardSpace: !e.config.NoCompact,
 		},
-		news: make(chan struct{}, 1), renewals: make(chan struct{}, 1), over: make(chan struct{}),
+		news: make(chan struct{}, 1), renewals: make(chan struct{}, 1),
 	}
+	in.life, in.expire = context.WithCancel(context.Background())
+	in.over = in.life.Done()
 	in.worker = worker.New(lease.TTL, lease.Granted, func() { signal(in.news) })
 	in.worker.Limit(cmp.Or(e.config.MaxConcurrent, maxScripts), func(job string) bool {
 		r := e.lookUp(job)
@@ -79,7 +85,7 @@ func (in *instance) live(stop context.Context) error {
 		end(nil)
 		in.worker.Drain()
 		in.worker.Interrupt(ErrLeaseUntrusted)
-		close(in.over)
+		in.expire()
 		parts.Wait()
 	}()
 	parts.Go(func() { end(in.lease.Keep(ctx, in.renewed)) })

@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/shardcron/shardcron/internal/worker"
 	"github.com/shardcron/shardcron/proto/storepb"
 )
 
@@ -60,14 +61,17 @@ func (m *metrics) attemptBegan() {
 	}
 }
 
-func (m *metrics) attemptEnded(job string, r *storepb.Result) {
+func (m *metrics) attemptEnded(a *worker.Attempt, r *storepb.Result) {
 	if m == nil {
 		return
 	}
 	m.running.Dec()
-	m.attempts.WithLabelValues(job, r.Ending.Word()).Inc()
-	m.duration.WithLabelValues(job).Observe(float64(r.Duration) / 1e6)
-	m.lag.Observe(float64(max(r.Lag, 0)) / 1e6)
+	m.attempts.WithLabelValues(a.Job, r.Ending.Word()).Inc()
+	m.duration.WithLabelValues(a.Job).Observe(float64(r.Duration) / 1e6)
+	// Subtasks and a reduce wait their turn by design, and are not late for that.
+	if phase := phaseOf(a.Dispatch); phase != PhaseMap && phase != PhaseReduce {
+		m.lag.Observe(float64(max(a.FireTime+r.Lag-a.Due(), 0)) / 1e6)
+	}
 }
 
 func (m *metrics) trusting(trusted bool) {

@@ -81,6 +81,10 @@ func skipsIn(journal *storepb.JournalRecord) (skips []Skip) {
 		skips = append(skips, Skip{Job: s.Job, First: utc(s.First), Last: utc(s.Last), Count: s.Count, Reason: s.Reason})
 	}
 	for _, u := range journal.GetRuns() {
+		// A task that returns to its queue and a step that is not needed are no skipped fires.
+		if shape := u.Run.GetShape(); shape == storepb.Shape_SHAPE_TASKS || shape == storepb.Shape_SHAPE_WORKFLOW {
+			continue
+		}
 		for _, ended := range u.Shards {
 			if ended.Outcome == storepb.Outcome_OUTCOME_SKIPPED {
 				at := utc(u.Run.FireTime)

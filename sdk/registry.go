@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/shardcron/shardcron/internal/store"
+	"github.com/shardcron/shardcron/job"
 	"github.com/shardcron/shardcron/proto/storepb"
 )
 
@@ -17,29 +18,39 @@ type registered struct {
 	handler  Handler // within the middleware
 	listener RunListener
 	script   bool
+	mode     job.Mode // the only one that the handler can serve, if there is such
+	calls    uint64   // its lanes in the listeners' chunk
+	workflow bool     // it needs no handler
 }
 
 // Register declares a job and gives it its handler. While the executor runs,
-// the app learns of the job a few milliseconds later.
+// the app learns of the job a few milliseconds later. A [Map], a [MapReduce] or
+// [Tasks] sets the job's mode, here and in [Executor.Handle].
 func (e *Executor) Register(j Job, h Handler) error {
-	j, err := e.config.checkJob(j)
+	r, err := e.bind(j, h)
 	if err != nil {
 		return err
 	}
-	r, err := e.bind(j.Name, j.Encode(), h)
-	if err != nil {
-		return err
-	}
+	return e.declare(j.Name, r)
+}
+
+func (e *Executor) declare(name string, r *registered) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.jobs[j.Name] != nil {
-		return fmt.Errorf("job %q is already declared; rename one, Unregister the other, or use Handle for a job from the config", j.Name)
+	if e.jobs[name] != nil {
+		return fmt.Errorf("job %q is already declared; rename one, Unregister the other, or use Handle for a job from the config", name)
 	}
-	e.jobs[j.Name], e.catalog = r, nil
+	e.jobs[name], e.catalog = r, nil
+	if e.started {
+		if err := e.checkStepJobs(name); err != nil {
+			delete(e.jobs, name)
+			return err
+		}
+	}
 	// Packing is put off for as long as the jobs are sure to fit.
-	if e.catalogBound += len(j.Name) + len(r.spec) + 32; e.started && e.catalogBound > store.MaxCatalog {
+	if e.catalogBound += len(name) + len(r.spec) + 32; e.started && e.catalogBound > store.MaxCatalog {
 		if _, err := e.packCatalog(); err != nil {
-			delete(e.jobs, j.Name)
+			delete(e.jobs, name)
 			return err
 		}
 	}
@@ -56,7 +67,14 @@ func (e *Executor) Handle(name string, h Handler) error {
 		return fmt.Errorf("job %q is not in the config, which has %q; correct the name, or declare the job with Register",
 			name, few(slices.Sorted(maps.Keys(e.jobs))))
 	}
-	r, err := e.bind(name, declared.spec, h)
+	if declared.workflow {
+		return fmt.Errorf("%q is a workflow, which has no handler; give one to each of its steps' jobs", name)
+	}
+	j, _, err := job.Resolve(name, declared.spec, nil)
+	if err != nil {
+		return err
+	}
+	r, err := e.bind(j, h)
 	if err != nil {
 		return err
 	}
@@ -90,15 +108,26 @@ func (e *Executor) Unregister(name string) error {
 	return nil
 }
 
-// bind checks a handler and wraps it in the middleware.
-func (e *Executor) bind(name string, spec []byte, h Handler) (*registered, error) {
-	r := &registered{spec: spec}
+// bind checks a job with its handler, and wraps that in the middleware.
+func (e *Executor) bind(j Job, h Handler) (r *registered, err error) {
+	r = &registered{}
 	if l, ok := h.(listened); ok {
 		h, r.listener = l.Handler, l.RunListener
 	}
 	if err := checkHandler(h); err != nil {
-		return nil, fmt.Errorf("job %q: %w", name, err)
+		return nil, fmt.Errorf("job %q: %w", j.Name, err)
 	}
+	r.mode, r.calls = modeOf(h), r.listener.lanes()
+	if m, ok := h.(mapper); ok {
+		r.calls |= m.lanes()
+	}
+	if j.Mode, err = r.chooseMode(j.Mode); err != nil {
+		return nil, fmt.Errorf("job %q: %w", j.Name, err)
+	}
+	if j, err = e.config.checkJob(j); err != nil {
+		return nil, err
+	}
+	r.spec = j.Encode()
 	_, r.script = h.(interface{ isScript() })
 	for _, wrap := range slices.Backward(e.config.Middleware) {
 		h = wrap(h)
@@ -142,12 +171,15 @@ func (e *Executor) start() error {
 	}
 	var unhandled []string
 	for name, r := range e.jobs {
-		if r.handler == nil {
+		if r.handler == nil && !r.workflow {
 			unhandled = append(unhandled, name)
 		}
 	}
 	if slices.Sort(unhandled); len(unhandled) > 0 {
 		return fmt.Errorf("no handler for %q; call Handle for each job in the config, or give it a script", few(unhandled))
+	}
+	if err := e.checkStepJobs(slices.Collect(maps.Keys(e.jobs))...); err != nil {
+		return err
 	}
 	_, err := e.packCatalog()
 	e.started = err == nil
@@ -163,7 +195,7 @@ func (e *Executor) packCatalog() (catalog []byte, err error) {
 	var declarations []*storepb.Declaration
 	for _, name := range slices.Sorted(maps.Keys(e.jobs)) {
 		r := e.jobs[name]
-		declarations = append(declarations, &storepb.Declaration{Name: name, Spec: r.spec, Listeners: r.listener.lanes()})
+		declarations = append(declarations, &storepb.Declaration{Name: name, Spec: r.spec, Listeners: r.calls})
 	}
 	if e.catalog, err = store.EncodeCatalog(declarations); err == nil {
 		e.catalogBound = len(e.catalog)

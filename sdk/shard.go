@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,13 +23,13 @@ type Shard struct {
 	// RunID names the run. A run that retries another's failed shards has that
 	// one's id here, so that [Shard.IdempotencyKey] stays the same.
 	RunID string
-	// Index is the shard, from 0 to Total-1.
+	// Index is the shard, from 0 to Total-1. It is 0 in a split and a reduce.
 	Index int
-	// Total is how many shards the run has.
+	// Total is how many shards the run has. It is 0 in a split.
 	Total int
-	// FireTime is when the run was due, in UTC, however late it starts.
+	// FireTime is when the run or the delayed task was due, in UTC, however late it starts.
 	FireTime time.Time
-	// Attempt counts this shard's attempts in this run, from 1.
+	// Attempt counts this shard's attempts in this run, or all of a delayed task's, from 1.
 	Attempt int
 	// FencingToken is higher than that of every earlier attempt in the app.
 	// Store it with what you write, and reject writes with a lower one.
@@ -43,7 +44,14 @@ type Shard struct {
 	// Continuous is set if the job is always on or has a run window. The
 	// handler may then go on until it is asked to yield.
 	Continuous bool
+	// Step is set if the run is a step of a workflow.
+	Step *StepInfo
+	// Phase is set if the handler is a [Map] or a [MapReduce].
+	Phase Phase
+	// Task is set if the job has mode: tasks.
+	Task *Task
 
+	input   *mapInput // nil unless Phase is set by an executor
 	attempt StandIn   // nil in a literal Shard
 	host    *instance // nil unless an executor runs the attempt
 	// saved, if set, is given each checkpoint that has been stored.
@@ -67,9 +75,36 @@ func (s Shard) WithStandIn(standIn StandIn) Shard {
 	return s
 }
 
+// live returns the attempt behind a shard that is not made up.
+func (s Shard) live() (*worker.Attempt, bool) {
+	a, ok := s.attempt.(*worker.Attempt)
+	return a, ok
+}
+
 // IdempotencyKey is the same for every attempt of this shard in this run, and
-// for no other.
-func (s Shard) IdempotencyKey() string { return s.RunID + ":" + strconv.Itoa(s.Index) }
+// for no other. A split and a reduce have their own. A delayed task keeps its key
+// through all its retries, and one that is enqueued anew has another.
+func (s Shard) IdempotencyKey() string {
+	switch {
+	case s.Task != nil:
+		return s.taskKey()
+	case s.Phase == PhaseSplit || s.Phase == PhaseReduce:
+		return s.RunID + ":" + string(s.Phase)
+	}
+	return s.RunID + ":" + strconv.Itoa(s.Index)
+}
+
+// taskKey is a hash, since a task's own key may be too long for a header or
+// unfit for one.
+func (s Shard) taskKey() string {
+	var app string
+	var enqueued int64
+	if a, ok := s.live(); ok {
+		app, enqueued = s.host.config.App, a.Task().GetEnqueuedAt()
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d:%s", enqueued, s.Task.Key))
+	return fmt.Sprintf("%s:%s:task:%x", app, s.Job, sum[:16])
+}
 
 // ShouldYield reports whether the attempt has been asked to stop at a
 // convenient point: its shard has moved, its instance is draining, its run
@@ -102,6 +137,9 @@ func (s Shard) SetProgress(done, total int64) {
 func (s Shard) SaveCheckpoint(ctx context.Context, cursor []byte) error {
 	if len(cursor) > MaxCheckpoint {
 		return Permanent(fmt.Errorf("the checkpoint has %d bytes, and the limit is %d; save a position, not the data", len(cursor), MaxCheckpoint))
+	}
+	if s.Phase == PhaseSplit || s.Phase == PhaseReduce {
+		return Permanent(fmt.Errorf("a %s has no checkpoint, as each attempt starts from nothing; save them in subtasks only", s.Phase))
 	}
 	if err := s.store(ctx, slices.Clone(cursor)); err != nil {
 		return fmt.Errorf("save a checkpoint: %w", err)
@@ -137,7 +175,7 @@ func (s Shard) store(ctx context.Context, cursor []byte) error {
 // interruption returns a channel that is closed when the instance interrupts its
 // attempts, and how long they then have until their shards may start elsewhere.
 func (s Shard) interruption() (interrupted <-chan struct{}, margin time.Duration) {
-	a, ok := s.attempt.(*worker.Attempt)
+	a, ok := s.live()
 	if !ok {
 		return nil, interruptGrace
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 
+	"github.com/shardcron/shardcron/internal/lanes"
 	"github.com/shardcron/shardcron/internal/logship"
 	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/internal/worker"
@@ -20,24 +21,32 @@ func (s Shard) Logger() *slog.Logger {
 	if log := s.log(); log != nil {
 		return log.Logger()
 	}
-	return withShard(slog.Default(), s.Job, s.RunID, s.Index)
+	return slog.With("job", s.Job, "run", s.RunID, "shard", s.Index)
 }
 
-func withShard(log *slog.Logger, job, runID string, shard int) *slog.Logger {
-	return log.With("job", job, "run", runID, "shard", shard)
+// logOf returns the executor's logger with what names an attempt.
+func (e *Executor) logOf(a *worker.Attempt) *slog.Logger {
+	shard := slog.Int("shard", a.Shard)
+	if a.Chunk == lanes.ListenerChunk {
+		shard = slog.String("shard", lanes.Name(a.Shard))
+	}
+	log := e.log.With("job", a.Job, "run", e.ownRunID(a), shard, "attempt", a.Number())
+	if task := a.Task(); task != nil {
+		return log.With("task", task.Key)
+	}
+	return log
 }
 
 // log returns the attempt's log, or nil for a made-up shard. It is made on first
 // use, so that an attempt that logs nothing pays nothing.
 func (s Shard) log() *logship.Log {
-	a, ok := s.attempt.(*worker.Attempt)
+	a, ok := s.live()
 	if !ok {
 		return nil
 	}
 	if a.Log.Load() == nil {
 		source := logship.Source{RunID: s.host.ownRunID(a), Shard: uint32(a.Shard), Attempt: a.Attempt, Continuous: a.Continuous}
-		own := withShard(s.host.log, a.Job, source.RunID, a.Shard).With("attempt", a.Attempt)
-		a.Log.CompareAndSwap(nil, logship.NewLog(s.host.shipper, source, own.Handler()))
+		a.Log.CompareAndSwap(nil, logship.NewLog(s.host.shipper, source, s.host.logOf(a).Handler()))
 	}
 	return a.Log.Load()
 }

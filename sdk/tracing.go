@@ -19,14 +19,21 @@ func (e *Executor) startSpan(a *worker.Attempt, runID string) (context.Context, 
 	if e.tracer == nil {
 		return a.Context(), nil
 	}
-	return e.tracer.Start(a.Context(), e.config.App+"/"+a.Job, trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(
+	ctx, span := e.tracer.Start(a.Context(), e.config.App+"/"+a.Job, trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(
 		attribute.String("shardcron.job", a.Job),
 		attribute.String("shardcron.run_id", runID),
 		attribute.String("shardcron.shard", lanes.Name(a.Shard)),
 		attribute.Int("shardcron.shards", int(a.Total)),
-		attribute.Int("shardcron.attempt", int(a.Attempt)),
+		attribute.Int("shardcron.attempt", a.Number()),
 		attribute.String("shardcron.instance", e.config.Name),
 	))
+	if task := a.Task(); task != nil {
+		span.SetAttributes(attribute.String("shardcron.task", task.Key))
+	}
+	if p := a.Parent; p != nil {
+		span.SetAttributes(attribute.String("shardcron.workflow", p.App+"/"+p.Workflow), attribute.String("shardcron.step", p.Step))
+	}
+	return ctx, span
 }
 
 func endSpan(span trace.Span, result *storepb.Result) {

@@ -60,6 +60,25 @@ type group struct {
 // Context returns the attempt's context, once Begin has let it start.
 func (a *Attempt) Context() context.Context { return a.ctx }
 
+// Task returns the delayed task that the attempt runs, or nil.
+func (a *Attempt) Task() *storepb.Task {
+	if place := a.FencingToken - a.Token; place < uint64(len(a.Tasks)) {
+		return a.Tasks[place]
+	}
+	return nil
+}
+
+// Number counts the attempts from 1, with those that a task had in earlier runs.
+func (a *Attempt) Number() int { return int(a.Attempt + a.Task().GetAttempts()) }
+
+// Due returns the run's fire time, or when the attempt's task fell due.
+func (a *Attempt) Due() int64 {
+	if task := a.Task(); task != nil {
+		return task.Due
+	}
+	return a.FireTime
+}
+
 // Interrupted is closed when the instance interrupts its attempts, even if this
 // one's context has ended before for another cause.
 func (a *Attempt) Interrupted() <-chan struct{} { return a.interrupted }
