@@ -8,11 +8,13 @@ import (
 
 var actions = []action{
 	trigger, backfill, pause, resume, killJob, resetOverride, disableShard, enableShard, deleteJob, killRun, retryRun, drain, undrain,
+	triggerWhole, killWholeRun, killStep, resumeRun, enqueueTask, rescheduleTask, cancelTask, retryTask,
 }
 
 var (
-	paramInput  = input{Name: "param", Label: "Parameter", Hint: "Empty for the job's own.", Kind: "textarea"}
-	reasonInput = input{Name: "reason", Label: "Reason", Hint: "It is kept with the run.", Kind: "text"}
+	paramInput    = input{Name: "param", Label: "Parameter", Hint: "Empty for the job's own.", Kind: "textarea"}
+	reasonInput   = input{Name: "reason", Label: "Reason", Hint: "It is kept with the run.", Kind: "text"}
+	fireTimeInput = input{Name: "fire_time", Label: "Fire time", Hint: "The time that handlers see. Empty for now.", Kind: "datetime-local"}
 
 	trigger = action{
 		Name: "trigger", Label: "Trigger", under: jobPath, do: call.trigger, done: "The run is requested.",
@@ -20,8 +22,14 @@ var (
 		Inputs: []input{
 			paramInput,
 			{Name: "shards", Label: "Shards", Hint: "Such as 0, 3, 8-11. Empty for all.", Kind: "text"},
-			{Name: "fire_time", Label: "Fire time", Hint: "The time that handlers see. Empty for now.", Kind: "datetime-local"},
+			fireTimeInput,
 		},
+	}
+	// triggerWhole is for a workflow or a map, whose shards cannot be chosen.
+	triggerWhole = action{
+		Name: "trigger-whole", Label: trigger.Label, under: jobPath, do: call.trigger, done: trigger.done,
+		Explain: "Starts one run, after any that is open. A pause does not stop it.",
+		Inputs:  []input{paramInput, fireTimeInput},
 	}
 	backfill = action{
 		Name: "backfill", Label: "Backfill", under: jobPath, do: call.backfill, done: "The runs are requested.",
@@ -60,8 +68,19 @@ var (
 		Explain: "Cancels the unfinished shards for good. Those that have ended keep their results.",
 		Inputs:  []input{{Name: "shard", Label: "Shard", Hint: "Empty for the whole run.", Kind: "number"}, reasonInput},
 	}
-	retryRun = action{Name: "retry", Label: "Retry failed shards", under: runPath, do: call.retry, done: "The retry is requested."}
-	drain    = action{
+	killWholeRun = action{
+		Name: "kill-whole", Label: killRun.Label, under: runPath, do: call.killRun, done: killRun.done, Danger: true,
+		Explain: "Kills the running steps and cancels the rest, even those that always run. The run can be resumed.",
+		Inputs:  []input{reasonInput},
+	}
+	killStep = action{
+		Name: "kill-step", Label: "Kill step", under: runPath, do: call.killRun, done: killRun.done, Danger: true,
+		Explain: "Kills this step's run. The steps that do not depend on it go on.",
+		Inputs:  []input{reasonInput},
+	}
+	resumeRun = action{Name: "resume-steps", Label: "Resume from failed steps", under: runPath, do: call.retry, done: "The run goes on from its failed steps."}
+	retryRun  = action{Name: "retry", Label: "Retry failed shards", under: runPath, do: call.retry, done: "The retry is requested."}
+	drain     = action{
 		Name: "drain", Label: "Drain", under: appPath, done: "The instance gets no new shards.", Danger: true,
 		Explain: "Its shards finish what they run, and move to the other instances. With no other, they wait.",
 		do:      func(c call) (string, error) { return c.setDrained(true) },

@@ -18,7 +18,12 @@ const maxField = 16 << 10
 
 var (
 	// usualKeys have a field whether or not the job sets them, and come first.
-	usualKeys = []string{"cron", "every", "zone", "shards", "timeout", "param"}
+	usualKeys = map[apipb.Shape][]string{
+		apipb.Shape_SHAPE_UNSPECIFIED: {"cron", "every", "zone", "shards", "timeout", "param"},
+		apipb.Shape_SHAPE_WORKFLOW:    {"cron", "every", "zone", "param"},
+		apipb.Shape_SHAPE_MAP:         {"cron", "every", "zone", "concurrency", "timeout", "param"},
+		apipb.Shape_SHAPE_TASKS:       {"concurrency", "timeout", "param"},
+	}
 	// triggerKeys replace one another.
 	triggerKeys = []string{"cron", "every", "fixed_delay", "interval", "at", "triggers", "always_on", "run_window"}
 )
@@ -57,11 +62,12 @@ func (s *Site) newEditor(r *http.Request, p *page) (*editor, error) {
 		return nil, err
 	}
 	e := &editor{Job: j, Version: j.GetVersion()}
-	for _, key := range usualKeys {
+	usual := usualKeys[j.GetShape()]
+	for _, key := range usual {
 		e.row(key)
 	}
 	for _, setting := range j.GetSettings() {
-		if len(setting.GetValue()) > maxField || !inUse(setting) && !slices.Contains(usualKeys, setting.GetKey()) {
+		if len(setting.GetValue()) > maxField || !inUse(setting) && !slices.Contains(usual, setting.GetKey()) {
 			continue
 		}
 		text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(setting.GetValue()) // as a browser sends it back

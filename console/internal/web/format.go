@@ -18,6 +18,11 @@ func (l *locale) templateFuncs() template.FuncMap {
 	return template.FuncMap{
 		"t":           l.t,
 		"count":       l.count,
+		"parts":       l.parts,
+		"part":        l.part,
+		"bytes":       func(n int32) string { return humanize.IBytes(uint64(n)) },
+		"taskURL":     taskURL,
+		"ended":       ended,
 		"skew":        l.skew,
 		"moment":      l.momentIn,
 		"words":       func(value fmt.Stringer) string { return l.t(words(value)) },
@@ -40,7 +45,7 @@ func (l *locale) templateFuncs() template.FuncMap {
 // slug names the value of an enum in classes and URLs: "failing_over".
 func slug(value fmt.Stringer) string {
 	name := value.String()
-	for _, prefix := range []string{"SHARD_STATE_", "JOB_STATE_", "ATTEMPT_STATE_", "OUTCOME_", "SOURCE_", "HINDRANCE_"} {
+	for _, prefix := range []string{"SHARD_STATE_", "JOB_STATE_", "ATTEMPT_STATE_", "OUTCOME_", "SOURCE_", "HINDRANCE_", "SHAPE_", "WHEN_", "STEP_STATE_", "TASK_STATE_"} {
 		name = strings.TrimPrefix(name, prefix)
 	}
 	return strings.ToLower(name)
@@ -49,6 +54,28 @@ func slug(value fmt.Stringer) string {
 func words(value fmt.Stringer) string { return strings.ReplaceAll(slug(value), "_", " ") }
 
 func number(n int32) string { return humanize.Comma(int64(n)) }
+
+// parts counts the shards of a run, by what they stand for.
+func (l *locale) parts(n int32, shape apipb.Shape) string {
+	switch shape {
+	case apipb.Shape_SHAPE_WORKFLOW:
+		return l.count(n, "step")
+	case apipb.Shape_SHAPE_MAP:
+		return l.count(n, "subtask")
+	case apipb.Shape_SHAPE_TASKS:
+		return l.count(n, "task")
+	default:
+		return l.count(n, "shard")
+	}
+}
+
+// part names one shard of a run.
+func (l *locale) part(shard int32, shape apipb.Shape) string {
+	if shape == apipb.Shape_SHAPE_MAP {
+		return l.t("Subtask %d", shard)
+	}
+	return l.t("Shard %d", shard)
+}
 
 // away reports whether a shard runs elsewhere than on its owner.
 func away(a *apipb.Assignment) bool { return a.GetHolder().GetId() != a.GetOwner().GetId() }

@@ -65,6 +65,12 @@ func (a action) onRun(id string) form {
 	return form{action: a, URL: runURL(id) + "/" + a.Name, Subject: id}
 }
 
+// of narrows a form to one part of its thing, which a parameter names.
+func (f form) of(name, value, subject string) form {
+	f.URL, f.Subject = withParam(f.URL, name, value), subject
+	return f
+}
+
 func (a action) onInstance(i *apipb.Instance) form {
 	return form{action: a, URL: withParam(appURL(i.GetApp())+"/"+a.Name, "instance", i.GetName()), Subject: i.GetName()}
 }

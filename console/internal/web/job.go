@@ -14,6 +14,8 @@ const (
 	// maxCellsInMap is the most shards that a job's map shows singly.
 	maxCellsInMap = 256
 	recentRuns    = 6
+	// maxPageSize is the API's.
+	maxPageSize = 1000
 )
 
 type jobPage struct {
@@ -30,6 +32,11 @@ type jobPage struct {
 	Runs     runTable
 	// HistoryError is why there are no runs to show, if the database failed.
 	HistoryError string
+
+	// One of these stands in for the shards of a job with a shape. Phases is nil until a map has run.
+	Flow   *flow
+	Phases *phases
+	Tasks  *taskList
 
 	Holders []holder
 	// Folded is the range of shards in the map, if it shows blocks.
@@ -61,24 +68,22 @@ func (s *Site) loadJob(r *http.Request, into *page) error {
 		return err
 	}
 	p := &jobPage{Job: j, Editable: into.Status.GetOperator(), Actions: into.offer(jobActions(j)...)}
-	if err := s.addShards(r, into, p); err != nil {
+	if err := s.addWork(r, into, p); err != nil {
 		return err
 	}
-	into.offer(disableShard.onJob(j), enableShard.onJob(j))
 	if last := j.GetLastRun(); canRetry(last) && last.GetId() == j.GetLastFailure().GetRunId() {
 		p.Remedies = into.offer(retryRun.onRun(last.GetId()))
 	}
 	var plain []settingLine
 	for _, setting := range j.GetSettings() {
-		if !inUse(setting) {
+		if !inUse(setting) || setting.GetKey() == "steps" && !setting.GetOverridden() { // the graph shows those
 			continue
 		}
 		if !setting.GetOverridden() {
 			plain = append(plain, settingLine{Setting: setting})
 			continue
 		}
-		f := resetOverride.onJob(j)
-		f.URL, f.Subject = withParam(f.URL, "key", setting.GetKey()), setting.GetKey()
+		f := resetOverride.onJob(j).of("key", setting.GetKey(), setting.GetKey())
 		p.Settings = append(p.Settings, settingLine{setting, into.offer(f)})
 	}
 	p.Settings = append(p.Settings, plain...) // overrides first
@@ -92,6 +97,53 @@ func (s *Site) loadJob(r *http.Request, into *page) error {
 	return nil
 }
 
+// addWork fills in the part of a job's page that depends on its shape.
+func (s *Site) addWork(r *http.Request, into *page, p *jobPage) error {
+	switch p.Job.GetShape() {
+	case apipb.Shape_SHAPE_WORKFLOW:
+		into.Section = "workflows"
+		return s.addWorkflow(r, into, p)
+	case apipb.Shape_SHAPE_TASKS:
+		return s.addTasks(r, into, p)
+	case apipb.Shape_SHAPE_MAP:
+		if run := s.latestRun(r, p.Job); run != nil {
+			if phases, err := s.loadPhases(r, run); err == nil { // or else the list of runs says what is wrong
+				p.Phases = phases
+			}
+		}
+		return nil
+	default:
+		into.offer(disableShard.onJob(p.Job), enableShard.onJob(p.Job))
+		return s.addShards(r, into, p)
+	}
+}
+
+// openRun returns a run of the job that has started and not ended, or nil.
+func (s *Site) openRun(r *http.Request, j *apipb.Job) *apipb.Run {
+	if j.GetOpenRuns() == 0 {
+		return nil
+	}
+	req := &apipb.ListRunsRequest{App: j.GetApp(), Job: j.GetName(), PageSize: min(j.GetOpenRuns()+j.GetQueuedRuns(), maxPageSize)}
+	list, _ := s.API.ListRuns(r.Context(), req) // a page is of use without it
+	for _, run := range list.GetRuns() {
+		if run.GetStartTime() != nil && run.GetEndTime() == nil {
+			return run
+		}
+	}
+	return nil
+}
+
+func (s *Site) latestRun(r *http.Request, j *apipb.Job) *apipb.Run {
+	return cmp.Or(s.openRun(r, j), j.GetLastRun())
+}
+
+func pauseOrResume(j *apipb.Job) form {
+	if j.GetPaused() {
+		return resume.onJob(j)
+	}
+	return pause.onJob(j)
+}
+
 // jobActions leaves out what the service would refuse for this kind of job.
 func jobActions(j *apipb.Job) []form {
 	has := func(keys ...string) bool {
@@ -100,14 +152,15 @@ func jobActions(j *apipb.Job) []form {
 		})
 	}
 	var forms []form
-	if !has("always_on", "run_window") {
+	switch {
+	case j.GetShape() == apipb.Shape_SHAPE_TASKS:
+		forms = append(forms, enqueueTask.onJob(j))
+	case j.GetShape() != apipb.Shape_SHAPE_UNSPECIFIED:
+		forms = append(forms, triggerWhole.onJob(j))
+	case !has("always_on", "run_window"):
 		forms = append(forms, trigger.onJob(j))
 	}
-	if j.GetPaused() {
-		forms = append(forms, resume.onJob(j))
-	} else {
-		forms = append(forms, pause.onJob(j))
-	}
+	forms = append(forms, pauseOrResume(j))
 	if has("cron", "every", "interval", "at", "triggers") {
 		forms = append(forms, backfill.onJob(j))
 	}
@@ -157,7 +210,7 @@ func (s *Site) addShards(r *http.Request, into *page, p *jobPage) error {
 func (s *Site) mapShards(r *http.Request, j *apipb.Job, from int32) (shards []*apipb.Assignment, err error) {
 	for token := ""; ; {
 		list, err := s.API.ListAssignments(r.Context(), &apipb.ListAssignmentsRequest{
-			App: j.GetApp(), Job: j.GetName(), FromShard: from, PageSize: 1000, PageToken: token,
+			App: j.GetApp(), Job: j.GetName(), FromShard: from, PageSize: maxPageSize, PageToken: token,
 		})
 		shards, token = append(shards, list.GetAssignments()...), list.GetNextPageToken()
 		if token == "" || len(shards) >= mapShards {

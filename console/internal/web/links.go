@@ -44,6 +44,7 @@ type paging struct {
 	Total string
 	// First and Next are URLs, and empty where there is no such other page.
 	First, Next string
+	Section     string
 }
 
 // newPaging links to the other pages of a list at address. token is that of the
@@ -56,6 +57,12 @@ func newPaging(address, token, next string) paging {
 	if next != "" {
 		p.Next = withParam(address, "page", next)
 	}
+	return p
+}
+
+// at makes the links lead to the list's section, where that lies far down its page.
+func (p paging) at(section string) paging {
+	p.Section = section
 	return p
 }
 

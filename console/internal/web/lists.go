@@ -108,9 +108,8 @@ type alertsPage struct {
 
 func (s *Site) loadAlerts(r *http.Request, into *page) error {
 	list, err := s.API.ListAlerts(r.Context(), &apipb.ListAlertsRequest{})
-	all := list.GetAlerts()
-	shown := min(len(all), maxAlerts)
-	into.Title, into.Section, into.Alerts = into.t("Alerts"), "alerts", &alertsPage{all[:shown], len(all) - shown}
+	shown, more := firstFew(list.GetAlerts(), maxAlerts)
+	into.Title, into.Section, into.Alerts = into.t("Alerts"), "alerts", &alertsPage{shown, more}
 	return err
 }
 

@@ -63,6 +63,9 @@ func phrasesInUse(t *testing.T) map[string]bool {
 	add(enumWords[apipb.AttemptState](apipb.AttemptState_name)...)
 	add(enumWords[apipb.Outcome](apipb.Outcome_name)...)
 	add(enumWords[apipb.Source](apipb.Source_name)...)
+	add(enumWords[apipb.StepState](apipb.StepState_name)...)
+	add(enumWords[apipb.TaskState](apipb.TaskState_name)...)
+	add(enumWords[apipb.Shape](apipb.Shape_name)...)
 	delete(used, "")
 	delete(used, "%s ") // count's own call
 	return used

@@ -70,6 +70,8 @@ type jobRow struct {
 	WithApp     bool
 	Holders     []holder
 	MoreHolders int
+	// Open is the open run of a job with a shape, which has no holders.
+	Open *apipb.Run
 }
 
 func (s *Site) loadOverview(r *http.Request, into *page) error {
@@ -142,6 +144,9 @@ func newTrouble(into *page, j *apipb.Job) trouble {
 	if t.Failed && canRetry(last) {
 		forms = append(forms, retryRun.onRun(last.GetId()))
 	}
+	if t.Failed && j.GetShape() == apipb.Shape_SHAPE_WORKFLOW && j.GetOpenRuns() == 0 {
+		forms = append(forms, resumeRun.onRun(last.GetId()))
+	}
 	if j.GetState() == apipb.JobState_JOB_STATE_ACTIVE && t.Failed {
 		forms = append(forms, pause.onJob(j))
 	}
@@ -183,6 +188,9 @@ func (s *Site) newJobTable(r *http.Request, into *page, address string, req *api
 }
 
 func (s *Site) newJobRow(r *http.Request, j *apipb.Job) jobRow {
+	if j.GetShape() != apipb.Shape_SHAPE_UNSPECIFIED {
+		return jobRow{Job: j, Open: s.openRun(r, j)}
+	}
 	var shards *apipb.ListAssignmentsResponse
 	if j.GetShards() <= maxCellsInRow {
 		// If the job has just gone, its row shows the counts this one last time.

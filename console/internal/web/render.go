@@ -36,6 +36,7 @@ type page struct {
 	Overview  *overview
 	Job       *jobPage
 	Run       *runPage
+	Workflows *workflowsPage
 	Instances *instancesPage
 	History   *historyPage
 	Alerts    *alertsPage

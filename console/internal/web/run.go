@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/shardcron/shardcron/internal/lanes"
 	"github.com/shardcron/shardcron/proto/apipb"
 )
 
@@ -21,8 +22,9 @@ type runPage struct {
 	Self    string
 	Zone    string
 	Actions []form
-	// Ended is how many shards have an outcome.
-	Ended int32
+	// Flow is set for a workflow, which has no lanes or log of its own. Phases is set for a map.
+	Flow   *flow
+	Phases *phases
 
 	Lanes []lane
 	// Span is the length of the timeline.
@@ -58,10 +60,19 @@ type logLine struct {
 	*apipb.LogLine
 	// Key tells the line from its neighbours as they scroll by.
 	Key, Clock string
+	// Lane is its shard's number, or the name of a listener, split or reduce.
+	Lane string
 }
 
+// canRetry is false for other shapes: a map's payloads are gone, a task is
+// retried by its key, and a workflow is resumed.
 func canRetry(run *apipb.Run) bool {
-	return run.GetEndTime() != nil && run.GetFailed()+run.GetLost()+run.GetCancelled() > 0
+	return run.GetShape() == apipb.Shape_SHAPE_UNSPECIFIED && run.GetEndTime() != nil && run.GetFailed()+run.GetLost()+run.GetCancelled() > 0
+}
+
+// ended is how many of a run's shards have an outcome.
+func ended(run *apipb.Run) int32 {
+	return run.GetSucceeded() + run.GetFailed() + run.GetLost() + run.GetCancelled() + run.GetSkipped()
 }
 
 func (s *Site) loadRun(r *http.Request, into *page) error {
@@ -75,8 +86,22 @@ func (s *Site) loadRun(r *http.Request, into *page) error {
 	}
 	p := &runPage{
 		Run: run, Self: into.Self, Zone: s.zoneOf(r, run.GetApp(), run.GetJob()), Troubled: r.FormValue("troubled") != "",
-		Ended: run.GetSucceeded() + run.GetFailed() + run.GetLost() + run.GetCancelled() + run.GetSkipped(),
 	}
+	if run.GetShape() == apipb.Shape_SHAPE_WORKFLOW {
+		err = s.addRunSteps(r, into, p)
+	} else {
+		err = s.addLanes(r, into, p)
+	}
+	if err != nil {
+		return err
+	}
+	into.Title, into.Section, into.Run = run.GetId(), "history", p
+	return nil
+}
+
+// addLanes fills in the page of a run whose shards go to handlers.
+func (s *Site) addLanes(r *http.Request, into *page, p *runPage) error {
+	run := p.Run
 	if run.GetOutcome() == apipb.Outcome_OUTCOME_UNSPECIFIED {
 		p.Actions = into.offer(killRun.onRun(run.GetId()))
 	} else if canRetry(run) {
@@ -90,12 +115,13 @@ func (s *Site) loadRun(r *http.Request, into *page) error {
 		return err
 	}
 	p.Lanes, p.Span = timeline(run, list.GetShards())
-	p.Paging = newPaging(into.Self, token, list.GetNextPageToken()).counted(len(p.Lanes), into.count(list.GetTotalSize(), "shard"))
-	if err := s.addLog(r, into, p); err != nil {
-		return err
+	p.Paging = newPaging(into.Self, token, list.GetNextPageToken()).counted(len(p.Lanes), into.parts(list.GetTotalSize(), run.GetShape()))
+	if run.GetShape() == apipb.Shape_SHAPE_MAP {
+		if p.Phases, err = s.loadPhases(r, run); err != nil {
+			return err
+		}
 	}
-	into.Title, into.Section, into.Run = run.GetId(), "history", p
-	return nil
+	return s.addLog(r, into, p)
 }
 
 // zoneOf returns a job's zone, or UTC for a job that is no more.
@@ -109,7 +135,7 @@ func (s *Site) zoneOf(r *http.Request, app, job string) string {
 
 // timeline lays attempts on one axis. It stretches to hold them all, since they
 // are timed by other clocks than the run.
-func timeline(run *apipb.Run, shards []*apipb.RunShard) (lanes []lane, length string) {
+func timeline(run *apipb.Run, shards []*apipb.RunShard) (rows []lane, length string) {
 	var first, last time.Time
 	include := func(i interval) {
 		if i.GetStartTime() == nil {
@@ -141,9 +167,9 @@ func timeline(run *apipb.Run, shards []*apipb.RunShard) (lanes []lane, length st
 			}
 			l.Spans = append(l.Spans, s)
 		}
-		lanes = append(lanes, l)
+		rows = append(rows, l)
 	}
-	return lanes, brief(whole)
+	return rows, brief(whole)
 }
 
 // addLog follows the log's end, unless "log" is "start" or a page's token.
@@ -170,7 +196,9 @@ func (s *Site) addLog(r *http.Request, into *page, p *runPage) error {
 		at := line.GetTime().AsTime()
 		key := fmt.Sprintf("%d.%d", line.GetShard(), at.UnixMicro())
 		seen[key]++
-		p.Log.Lines = append(p.Log.Lines, logLine{line, fmt.Sprintf("%s.%d", key, seen[key]), at.In(zone).Format("15:04:05.000")})
+		p.Log.Lines = append(p.Log.Lines, logLine{
+			line, fmt.Sprintf("%s.%d", key, seen[key]), at.In(zone).Format("15:04:05.000"), lanes.Name(int(line.GetShard())),
+		})
 	}
 	return nil
 }

@@ -61,6 +61,7 @@ func (s *Site) Routes() []Route {
 		{"GET " + appPath, Viewer, s.live(s.loadApp)},
 		{"GET " + jobPath, Viewer, s.live(s.loadJob)},
 		{"GET " + runPath, Viewer, s.live(s.loadRun)},
+		{"GET /workflows", Viewer, s.live(s.loadWorkflows)},
 		{"GET /instances", Viewer, s.live(s.loadInstances)},
 		{"GET /history", Viewer, s.live(s.loadHistory)},
 		{"GET /alerts", Viewer, s.live(s.loadAlerts)},

@@ -288,3 +288,103 @@ Key of another setting: 其他配置项的键
 Value of another setting: 其他配置项的值
 Any other setting, by its key in the YAML file.: 其他任意配置项，键名与 YAML 文件相同。
 The other setting has a value but no key; name it, or clear the value.: 其他配置项有值但没有键，请填写键名或清空该值。
+
+# Workflows
+workflow: 工作流
+Workflow: 工作流
+Workflows: 工作流
+"%s workflow": "%s 个工作流"
+"%s step": "%s 个步骤"
+Step: 步骤
+Steps: 步骤
+"Step %s": "步骤 %s"
+After: 前置步骤
+pending: 待执行
+blocked: 被阻断
+undeclared: 未声明
+earlier: 沿用
+on success: 成功时
+on failure: 失败时
+always: 总是
+latest run: 最近一次运行
+as declared: 声明的结构
+Run and steps: 运行与步骤
+Show steps by state: 按状态显示步骤
+Show it in the graph: 在图中显示
+No step to show.: 没有可显示的步骤。
+No workflow to show. One appears when an instance declares it, in Go or in its YAML file.: 没有可显示的工作流。实例在 Go 代码或 YAML 文件中声明工作流后，它就会显示在这里。
+A step waits for a job that no live instance declares.: 有步骤在等待一个没有存活实例声明的作业。
+"Step %s waits for %s/%s.": "步骤 %s 正在等待 %s/%s。"
+"Step %s would wait for %s/%s.": "步骤 %s 运行时将等待 %s/%s。"
+No live instance declares that job. Start one that does, and the step goes on.: 没有存活的实例声明该作业。启动声明它的实例，步骤即可继续。
+"The workflow has no step named %.80q.": "此工作流没有名为 %.80q 的步骤。"
+A step leads to its run, or to its job if it has none.: 点击步骤可查看其运行；没有运行时则打开其作业。
+"Above are all steps, grouped by depth. Below are those around %s; choose another to move there.": "上方是按层级分组的全部步骤，下方是 %s 附近的步骤。选择其他步骤即可跳转。"
+The graph. The list of steps has the same in words.: 工作流图。步骤列表以文字给出相同的内容。
+"%d more before %s": "%[2]s 之前还有 %[1]d 个步骤"
+"%d more after %s": "%[2]s 之后还有 %[1]d 个步骤"
+"%s and its neighbours": "%s 及其相邻步骤"
+It succeeded in an earlier run.: 已在之前的运行中成功。
+resumes an earlier run: 续跑之前的运行
+"step %s of the workflow %s/%s": "工作流 %[2]s/%[3]s 的步骤 %[1]s"
+An earlier run is still open. Wait for it, or kill it.: 之前的运行尚未结束。请等待其结束，或将其终止。
+Starts one run, after any that is open. A pause does not stop it.: 启动一次运行，排在进行中的运行之后。暂停对它无效。
+Kills the running steps and cancels the rest, even those that always run. The run can be resumed.: 终止运行中的步骤并取消其余步骤，包括“总是”执行的步骤。之后可以续跑。
+Kill step: 终止步骤
+Kills this step's run. The steps that do not depend on it go on.: 终止此步骤的运行。不依赖它的步骤不受影响。
+Resume from failed steps: 从失败的步骤续跑
+The run goes on from its failed steps.: 已从失败的步骤续跑。
+
+# Maps
+map: Map
+"%s subtask": "%s 个子任务"
+"Subtask %d": "子任务 %d"
+Latest run: 最近一次运行
+Phases: 阶段
+Split: 拆分
+Subtasks: 子任务
+Reduce: 归约
+It did not run.: 未运行。
+There are none.: 没有子任务。
+They start once the split has ended.: 拆分结束后开始。
+The job has none.: 此作业没有归约。
+If the job has one, it starts once every subtask has succeeded.: 如果作业有归约，将在全部子任务成功后开始。
+
+# Delayed tasks
+tasks: 延时任务
+Tasks: 任务
+"%s task": "%s 个任务"
+"Task %s": "任务 %s"
+Key: 键
+Look up: 查找
+Due: 到期时间
+Delay: 延时
+Enqueued: 入队时间
+Ended: 结束时间
+Attempts made: 已尝试次数
+Payload: 载荷
+"Payload: %s": "载荷：%s"
+Show tasks by state: 按状态显示任务
+No task is in this state.: 没有处于此状态的任务。
+The job has no task with this key. Type the whole key; a task that ended long ago is forgotten.: 此作业没有使用该键的任务。请输入完整的键；结束已久的任务不再保留。
+"It is not text. In hexadecimal:": 载荷不是文本，十六进制如下：
+Only an operator sees it.: 仅操作员可见。
+It runs the tasks that are enqueued for it, each when it is due.: 此作业运行为它入队的任务，每个任务到期时执行。
+Enqueue: 添加任务
+Adds one task, which runs when it is due.: 添加一个任务，到期时运行。
+It names the task, such as order-1042.: 任务的唯一名称，例如 order-1042。
+Text of at most 64 KiB.: 文本，最多 64 KiB。
+From now, such as 30m or 1h30m.: 从现在算起，例如 30m 或 1h30m。
+In place of a delay. With neither, it is due now.: 与延时二选一。都留空表示立即到期。
+The task is enqueued.: 任务已入队。
+Reschedule: 改期
+Gives the task another due time, unless it has started.: 修改任务的到期时间。已开始的任务无法改期。
+The task is rescheduled.: 任务已改期。
+Cancel task: 取消任务
+Takes the task off the queue for good, unless it has started.: 将任务永久移出队列。已开始的任务无法取消。
+The task is cancelled, and will not run.: 任务已取消，不会运行。
+Retry: 重试
+The task is back in the queue.: 任务已重新入队。
+Both a delay and a due time are given; clear one.: 同时填写了延时和到期时间，请清空其中一个。
+"The delay is %.40q; use a duration such as 30m or 1h30m.": "延时 %.40q 无效，请填写时长，例如 30m 或 1h30m。"
+The job already has a task with this key, so nothing changed. Use another key, or look that task up.: 此作业已有使用该键的任务，未做任何更改。请换一个键，或查找该任务。

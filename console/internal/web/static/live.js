@@ -52,6 +52,14 @@ if (url.searchParams.has("done")) {
   history.replaceState(null, "", url);
 }
 
+// A graph that is larger than its box opens at the step that matters most.
+const step = document.querySelector("[data-focus]")?.getBoundingClientRect();
+if (step) {
+  const graph = document.getElementById("drawing");
+  const box = graph.getBoundingClientRect();
+  graph.scrollBy(step.x - box.x - (box.width - step.width) / 2, step.y - box.y - (box.height - step.height) / 2);
+}
+
 if ("live" in document.body.dataset) {
   document.addEventListener("visibilitychange", follow);
   scrollToEnd(followedLog());
