@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/shardcron/shardcron/internal/store"
@@ -137,7 +138,7 @@ func (e *Executor) bind(j Job, h Handler) (r *registered, err error) {
 }
 
 func checkHandler(h Handler) error {
-	if f, isSimple := h.(Simple); h == nil || isSimple && f == nil {
+	if v := reflect.ValueOf(h); h == nil || v.Kind() == reflect.Func && v.IsNil() {
 		return errors.New("the handler is nil; give one")
 	}
 	switch h := h.(type) {
