@@ -141,6 +141,7 @@ func (r *runAccount) check(id string, last map[lane]Attempt) error {
 		succeeded, finished := outcome == storepb.Outcome_OUTCOME_SUCCEEDED, attempt.State == Finished
 		switch {
 		case r.run.Until != 0: // its shards end when the run closes, whatever they were doing
+		case r.run.Shape == storepb.Shape_SHAPE_WORKFLOW: // its shards are steps; see Workflow
 		case succeeded && !finished, !succeeded && finished && !attempt.Doubtful:
 			return fmt.Errorf("shard %d is said to have %s, and its last attempt was: %v", shard, outcome.Word(), attempt)
 		case outcome == storepb.Outcome_OUTCOME_FAILED && attempt.State == "":

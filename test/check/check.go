@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/shardcron/shardcron/internal/lanes"
+	"github.com/shardcron/shardcron/proto/storepb"
 )
 
 // Check judges what the handlers alone can show, under any fault. Promise 1: a
@@ -34,6 +37,9 @@ func (r Record) Check() error {
 		if earlier, ok := swap(lastInRun, lane{later.RunID, later.Shard}, later); ok {
 			blame(restart(earlier, later), earlier)
 		}
+		if later.Shape == storepb.Shape_SHAPE_TASKS || later.call() == lanes.Split { // the run's total is yet to be settled
+			continue
+		}
 		if earlier, ok := swap(lastInRun, lane{later.RunID, -1}, later); ok && (earlier.Total != later.Total || !earlier.Fire.Equal(later.Fire)) {
 			blame("promise 5: one run has two totals or fire times", earlier)
 		}
@@ -62,6 +68,9 @@ func (a Attempt) aliveAt(t time.Time) bool {
 	return !a.Frozen && (a.State == Running || a.End.After(t))
 }
 
+// stored reports whether the attempt finished, and that is known to have been stored.
+func (a Attempt) stored() bool { return a.State == Finished && !a.Doubtful }
+
 func overlap(earlier, later Attempt) string {
 	switch {
 	case earlier.Total != later.Total && !earlier.ExemptFromTotal && !later.ExemptFromTotal:
@@ -76,7 +85,7 @@ func restart(earlier, later Attempt) string {
 	switch {
 	case later.Number <= earlier.Number:
 		return "promise 1: a shard's attempt number did not rise"
-	case earlier.State == Finished && !earlier.Doubtful:
+	case earlier.stored():
 		return "promises 1 and 3: a shard ran again although its result was stored"
 	}
 	return ""

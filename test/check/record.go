@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/shardcron/shardcron/internal/lanes"
+	"github.com/shardcron/shardcron/proto/storepb"
 )
 
 // State is how far an attempt got, as its handler saw it.
@@ -42,13 +45,36 @@ type Attempt struct {
 	ExemptFromLanes, ExemptFromTotal bool
 	// Requested says that its run is a trigger's, which may share its fire time.
 	Requested bool
+
+	Shape storepb.Shape
+	Param string
+	// Payload is that of its subtask or delayed task, and Result what it returned.
+	Payload, Result string
+	// Made has the payloads that a split made, and Reduced what a reduce was given.
+	Made, Reduced []string
+	// Step is set if its run is a step of a workflow. Upstream then has the results
+	// that it read, by step and in the order of their shards.
+	Step     *storepb.Parent
+	Upstream map[string][]string
+	// Task is the key of its delayed task. Clock is the latest time that any
+	// leader's clock had shown when it started.
+	Task  string
+	Clock time.Time
+}
+
+// call returns which of a map's own lanes the attempt is in, or 0 for a shard.
+func (a Attempt) call() uint64 {
+	if a.Shard/lanes.Width != lanes.ListenerChunk {
+		return 0
+	}
+	return lanes.Of(a.Shard)
 }
 
 const clock = "15:04:05.000"
 
 func (a Attempt) String() string {
-	return fmt.Sprintf("%s fire %s shard %d/%d attempt %d on %s: %s to %s, %s (run %s, token %d)",
-		a.Job, a.Fire.UTC().Format(clock), a.Shard, a.Total, a.Number, a.Executor,
+	return fmt.Sprintf("%s fire %s shard %s/%d attempt %d on %s: %s to %s, %s (run %s, token %d)",
+		a.Job, a.Fire.UTC().Format(clock), lanes.Name(a.Shard), a.Total, a.Number, a.Executor,
 		a.Start.UTC().Format(clock), a.End.UTC().Format(clock), a.State, a.RunID, a.Token)
 }
 
@@ -66,6 +92,24 @@ func (r Record) String() string {
 // Where returns the attempts that keep accepts.
 func (r Record) Where(keep func(Attempt) bool) Record {
 	return slices.DeleteFunc(slices.Clone(r), func(a Attempt) bool { return !keep(a) })
+}
+
+// by groups the attempts, and keeps their order.
+func (r Record) by(key func(Attempt) string) map[string]Record {
+	groups := map[string]Record{}
+	for _, a := range r {
+		groups[key(a)] = append(groups[key(a)], a)
+	}
+	return groups
+}
+
+// last returns the latest attempt of each shard, given one run's attempts.
+func (r Record) last() map[int]Attempt {
+	last := map[int]Attempt{}
+	for _, a := range r {
+		last[a.Shard] = a
+	}
+	return last
 }
 
 // Job returns the attempts of one job.
