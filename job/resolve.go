@@ -2,6 +2,7 @@ package job
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -63,10 +64,8 @@ func decode(declared []byte) (Spec, error) {
 
 func (s *Spec) override(overrides map[string]string) error {
 	var brought Spec
-	if err := brought.set(overrides); err != nil {
-		return err
-	}
-	if err := s.checkOverridable(overrides, brought.Mode); err != nil {
+	unread := brought.set(overrides)
+	if err := cmp.Or(s.checkOverridable(overrides, brought.Mode), unread); err != nil {
 		return err
 	}
 	s.makeWayForTrigger(overrides, brought)
