@@ -31,6 +31,7 @@ type Client struct {
 	// lock that a caller can give up waiting for.
 	connection chan *store.Store
 	memo       store.Memo
+	gauge      store.Gauge
 
 	mu   sync.Mutex
 	apps map[string]*mirror.Snapshot // as last read

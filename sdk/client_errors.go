@@ -17,6 +17,8 @@ var (
 	ErrUnknownJob = errors.New("unknown job")
 	// ErrUnknownRun means that no run has the id, or that its records have expired.
 	ErrUnknownRun = errors.New("unknown run")
+	// ErrUnknownTask means that no task of the job has the key, or that it ended long ago.
+	ErrUnknownTask = errors.New("unknown task")
 	// ErrUnknownInstance means that no live instance has the name.
 	ErrUnknownInstance = errors.New("unknown instance")
 
@@ -33,13 +35,18 @@ var (
 	ErrContinuous = errors.New("the job runs continuously")
 	// ErrTooManyRequests means that the job has [MaxWaiting] requests waiting.
 	ErrTooManyRequests = errors.New("too many waiting requests")
-	// ErrEnded means that what was to be killed has already ended.
+	// ErrNoSpace means that etcd is too full to take more tasks.
+	ErrNoSpace = errors.New("etcd is nearly full")
+	// ErrTaskStarted means that the task has been handed over to be run.
+	ErrTaskStarted = errors.New("the task has started")
+	// ErrEnded means that what was to be killed, cancelled or rescheduled has already ended.
 	ErrEnded = errors.New("already ended")
 	// ErrNotStarted means that the run still waits in line, and has no shards yet.
 	ErrNotStarted = errors.New("the run has not started")
 	// ErrNotEnded means that the run is not over.
 	ErrNotEnded = errors.New("the run has not ended")
-	// ErrNothingToRetry means that no shard of the run is left failed, lost or cancelled.
+	// ErrNothingToRetry means that no shard of the run is left failed, lost or
+	// cancelled, or that the task has not failed.
 	ErrNothingToRetry = errors.New("nothing to retry")
 	// ErrConflict means that someone else has changed the job's overrides.
 	ErrConflict = errors.New("the overrides have changed")

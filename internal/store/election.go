@@ -17,7 +17,8 @@ type Term struct {
 	sequence int64 // revision of this term's last write to the sequence key
 	// swept has the lowest number that may be left in each folder. Until etcd
 	// compacts, a range costs it time for every key that was ever in it.
-	swept map[string]uint64
+	swept  map[string]uint64
+	queues *queues // since the last Load
 }
 
 // TryClaim takes the leader key if it is free. Otherwise it returns no term, and

@@ -93,6 +93,7 @@ func (t *Term) Load(ctx context.Context) ([]Event, error) {
 		}
 		kvs, _, err := t.list(ctx, t.between(ledgerDir, sequenceKey), t.sequence)
 		if !errors.Is(err, rpctypes.ErrCompacted) {
+			t.loadQueues(kvs)
 			return t.decode(asPuts(kvs)), err
 		}
 	}
@@ -114,11 +115,13 @@ func (t *Term) fence(ctx context.Context) error {
 }
 
 // Feed returns the feed that hands apply, in order, what executors and operators
-// write after the last Load. Call it before the first Commit.
+// write after the last Load. Call it before the first Commit. A write to a queue
+// of tasks is no event, but apply is called for it all the same, so that a Claim follows.
 func (t *Term) Feed(apply func([]Event)) Feed {
-	keys := t.between(liveDir, sequenceKey)
+	keys, queues := t.between(liveDir, sequenceKey), t.queues
 	return Feed{keys.from, keys.to, t.sequence, func(changes []*clientv3.Event) {
-		if events := t.decode(changes); len(events) > 0 {
+		changes, rung := queues.overhear(t.App, changes)
+		if events := t.decode(changes); len(events) > 0 || rung {
 			apply(events)
 		}
 	}}
@@ -176,7 +179,7 @@ func (t *Term) operations(b *Batch) []clientv3.Op {
 	for _, r := range b.Posted {
 		ops = append(ops, clientv3.OpPut(t.Store.App(r.App).requestsOf(r.Job)+r.Name, string(r.Request)))
 	}
-	return append(ops, t.parcelOperations(b)...)
+	return slices.Concat(ops, t.parcelOperations(b), t.taskOperations(b))
 }
 
 // nest groups operations that are too many for one level.
