@@ -104,7 +104,7 @@ func TestEveryRPCAdmitsOnlyItsRole(t *testing.T) {
 	if len(methods) <= consoleMethods.Len() {
 		t.Fatalf("found only %d methods", len(methods))
 	}
-	reads := regexp.MustCompile(`^shardcron\.v1\.Console\.(Get|List|Watch|Follow|Preview)|^grpc\.reflection\.`)
+	reads := regexp.MustCompile(`^shardcron\.v1\.Console\.(Get|List|Count|Watch|Follow|Preview)|^grpc\.reflection\.`)
 	for _, method := range methods {
 		want, name := forOperators, string(method.FullName())
 		switch {

@@ -46,6 +46,8 @@ const (
 	Hindrance_HINDRANCE_FINISHED Hindrance = 9
 	// It has no schedule.
 	Hindrance_HINDRANCE_MANUAL Hindrance = 10
+	// A step of its run waits for a job that no live instance declares.
+	Hindrance_HINDRANCE_STEP_UNDECLARED Hindrance = 11
 )
 
 // Enum value maps for Hindrance.
@@ -62,19 +64,21 @@ var (
 		8:  "HINDRANCE_BUSY",
 		9:  "HINDRANCE_FINISHED",
 		10: "HINDRANCE_MANUAL",
+		11: "HINDRANCE_STEP_UNDECLARED",
 	}
 	Hindrance_value = map[string]int32{
-		"HINDRANCE_UNSPECIFIED": 0,
-		"HINDRANCE_PAUSED":      1,
-		"HINDRANCE_FAULT":       2,
-		"HINDRANCE_NO_INSTANCE": 3,
-		"HINDRANCE_UNCLAIMED":   4,
-		"HINDRANCE_NO_TAKER":    5,
-		"HINDRANCE_NO_LEADER":   6,
-		"HINDRANCE_NEW_TOTAL":   7,
-		"HINDRANCE_BUSY":        8,
-		"HINDRANCE_FINISHED":    9,
-		"HINDRANCE_MANUAL":      10,
+		"HINDRANCE_UNSPECIFIED":     0,
+		"HINDRANCE_PAUSED":          1,
+		"HINDRANCE_FAULT":           2,
+		"HINDRANCE_NO_INSTANCE":     3,
+		"HINDRANCE_UNCLAIMED":       4,
+		"HINDRANCE_NO_TAKER":        5,
+		"HINDRANCE_NO_LEADER":       6,
+		"HINDRANCE_NEW_TOTAL":       7,
+		"HINDRANCE_BUSY":            8,
+		"HINDRANCE_FINISHED":        9,
+		"HINDRANCE_MANUAL":          10,
+		"HINDRANCE_STEP_UNDECLARED": 11,
 	}
 )
 
@@ -1335,7 +1339,8 @@ type Job struct {
 	// Why the job cannot fire, in JOB_STATE_FAULTED.
 	Fault string `protobuf:"bytes,5,opt,name=fault,proto3" json:"fault,omitempty"`
 	// It is faulted, unclaimed, offline, overdue or stuck, has runs waiting that no
-	// instance can take, or its last run failed or lost a shard.
+	// instance can take or a step whose job is undeclared, or its last run failed or
+	// lost a shard.
 	NeedsAttention bool `protobuf:"varint,6,opt,name=needs_attention,json=needsAttention,proto3" json:"needs_attention,omitempty"`
 	// Such as "every 5s", "0 2 * * * (Asia/Shanghai)" or "manual".
 	Schedule string `protobuf:"bytes,7,opt,name=schedule,proto3" json:"schedule,omitempty"`
@@ -2174,7 +2179,7 @@ const file_apipb_api_proto_rawDesc = "" +
 	"\bdisabled\x18\f \x01(\bR\bdisabled\"4\n" +
 	"\bProgress\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\x03R\x04done\x12\x14\n" +
-	"\x05total\x18\x02 \x01(\x03R\x05total*\x91\x02\n" +
+	"\x05total\x18\x02 \x01(\x03R\x05total*\xb0\x02\n" +
 	"\tHindrance\x12\x19\n" +
 	"\x15HINDRANCE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10HINDRANCE_PAUSED\x10\x01\x12\x13\n" +
@@ -2187,7 +2192,8 @@ const file_apipb_api_proto_rawDesc = "" +
 	"\x0eHINDRANCE_BUSY\x10\b\x12\x16\n" +
 	"\x12HINDRANCE_FINISHED\x10\t\x12\x14\n" +
 	"\x10HINDRANCE_MANUAL\x10\n" +
-	"*\xb0\x01\n" +
+	"\x12\x1d\n" +
+	"\x19HINDRANCE_STEP_UNDECLARED\x10\v*\xb0\x01\n" +
 	"\bJobState\x12\x19\n" +
 	"\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10JOB_STATE_ACTIVE\x10\x01\x12\x14\n" +

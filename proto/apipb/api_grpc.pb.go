@@ -130,7 +130,8 @@ type ConsoleClient interface {
 	RetryRun(ctx context.Context, in *RetryRunRequest, opts ...grpc.CallOption) (*RunsStarted, error)
 	SetInstanceDrained(ctx context.Context, in *SetInstanceDrainedRequest, opts ...grpc.CallOption) (*Done, error)
 	EnqueueTasks(ctx context.Context, in *EnqueueTasksRequest, opts ...grpc.CallOption) (*EnqueueTasksResponse, error)
-	// These two fail with FAILED_PRECONDITION if the task has started or ended.
+	// These two fail with FAILED_PRECONDITION if they come too late. A task that
+	// has failed can still be cancelled, which takes it off the list.
 	CancelTask(ctx context.Context, in *TaskRequest, opts ...grpc.CallOption) (*Done, error)
 	RescheduleTask(ctx context.Context, in *RescheduleTaskRequest, opts ...grpc.CallOption) (*Done, error)
 	// Puts a task that has failed for good back in its queue, due now.
@@ -702,7 +703,8 @@ type ConsoleServer interface {
 	RetryRun(context.Context, *RetryRunRequest) (*RunsStarted, error)
 	SetInstanceDrained(context.Context, *SetInstanceDrainedRequest) (*Done, error)
 	EnqueueTasks(context.Context, *EnqueueTasksRequest) (*EnqueueTasksResponse, error)
-	// These two fail with FAILED_PRECONDITION if the task has started or ended.
+	// These two fail with FAILED_PRECONDITION if they come too late. A task that
+	// has failed can still be cancelled, which takes it off the list.
 	CancelTask(context.Context, *TaskRequest) (*Done, error)
 	RescheduleTask(context.Context, *RescheduleTaskRequest) (*Done, error)
 	// Puts a task that has failed for good back in its queue, due now.

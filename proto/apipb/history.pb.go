@@ -89,6 +89,10 @@ const (
 	// A missed fire, under `misfire: all`.
 	Source_SOURCE_CATCH_UP Source = 2
 	Source_SOURCE_MANUAL   Source = 3
+	// A step of a workflow; see the run's `parent`.
+	Source_SOURCE_WORKFLOW Source = 4
+	// Delayed tasks have fallen due.
+	Source_SOURCE_TASKS Source = 5
 )
 
 // Enum value maps for Source.
@@ -98,12 +102,16 @@ var (
 		1: "SOURCE_SCHEDULE",
 		2: "SOURCE_CATCH_UP",
 		3: "SOURCE_MANUAL",
+		4: "SOURCE_WORKFLOW",
+		5: "SOURCE_TASKS",
 	}
 	Source_value = map[string]int32{
 		"SOURCE_UNSPECIFIED": 0,
 		"SOURCE_SCHEDULE":    1,
 		"SOURCE_CATCH_UP":    2,
 		"SOURCE_MANUAL":      3,
+		"SOURCE_WORKFLOW":    4,
+		"SOURCE_TASKS":       5,
 	}
 )
 
@@ -609,8 +617,10 @@ type Failure struct {
 	// Set in place of `shard`: "before-run" or "after-run", or a map's "split" or "reduce".
 	Listener string `protobuf:"bytes,6,opt,name=listener,proto3" json:"listener,omitempty"`
 	// What the shard stands for, where that is known: a step's name, or a task's key.
-	Step          string `protobuf:"bytes,7,opt,name=step,proto3" json:"step,omitempty"`
-	Task          string `protobuf:"bytes,8,opt,name=task,proto3" json:"task,omitempty"`
+	Step string `protobuf:"bytes,7,opt,name=step,proto3" json:"step,omitempty"`
+	Task string `protobuf:"bytes,8,opt,name=task,proto3" json:"task,omitempty"`
+	// The run of that step's job, if it had one.
+	StepRunId     string `protobuf:"bytes,9,opt,name=step_run_id,json=stepRunId,proto3" json:"step_run_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -697,6 +707,13 @@ func (x *Failure) GetStep() string {
 func (x *Failure) GetTask() string {
 	if x != nil {
 		return x.Task
+	}
+	return ""
+}
+
+func (x *Failure) GetStepRunId() string {
+	if x != nil {
+		return x.StepRunId
 	}
 	return ""
 }
@@ -1107,7 +1124,9 @@ type ListRunShardsRequest struct {
 	PageToken string                 `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	RunId     string                 `protobuf:"bytes,3,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
 	// Only shards that failed, were lost or cancelled, or had more than one attempt.
-	Troubled      bool `protobuf:"varint,4,opt,name=troubled,proto3" json:"troubled,omitempty"`
+	Troubled bool `protobuf:"varint,4,opt,name=troubled,proto3" json:"troubled,omitempty"`
+	// Only the run's listeners, and a map's split and reduce.
+	Listeners     bool `protobuf:"varint,5,opt,name=listeners,proto3" json:"listeners,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1166,6 +1185,13 @@ func (x *ListRunShardsRequest) GetRunId() string {
 func (x *ListRunShardsRequest) GetTroubled() bool {
 	if x != nil {
 		return x.Troubled
+	}
+	return false
+}
+
+func (x *ListRunShardsRequest) GetListeners() bool {
+	if x != nil {
+		return x.Listeners
 	}
 	return false
 }
@@ -1896,7 +1922,7 @@ const file_apipb_history_proto_rawDesc = "" +
 	"\x03app\x18\x01 \x01(\tR\x03app\x12\x1a\n" +
 	"\bworkflow\x18\x02 \x01(\tR\bworkflow\x12\x15\n" +
 	"\x06run_id\x18\x03 \x01(\tR\x05runId\x12\x12\n" +
-	"\x04step\x18\x04 \x01(\tR\x04step\"\xdc\x01\n" +
+	"\x04step\x18\x04 \x01(\tR\x04step\"\xfc\x01\n" +
 	"\aFailure\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x14\n" +
 	"\x05shard\x18\x02 \x01(\x05R\x05shard\x12\x1a\n" +
@@ -1905,7 +1931,8 @@ const file_apipb_history_proto_rawDesc = "" +
 	"\x04time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1a\n" +
 	"\blistener\x18\x06 \x01(\tR\blistener\x12\x12\n" +
 	"\x04step\x18\a \x01(\tR\x04step\x12\x12\n" +
-	"\x04task\x18\b \x01(\tR\x04task\"\x87\x02\n" +
+	"\x04task\x18\b \x01(\tR\x04task\x12\x1e\n" +
+	"\vstep_run_id\x18\t \x01(\tR\tstepRunId\"\x87\x02\n" +
 	"\bRunShard\x12\x14\n" +
 	"\x05shard\x18\x01 \x01(\x05R\x05shard\x12\x1a\n" +
 	"\blistener\x18\x02 \x01(\tR\blistener\x12/\n" +
@@ -1940,13 +1967,14 @@ const file_apipb_history_proto_rawDesc = "" +
 	"\x02to\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x02to\"a\n" +
 	"\x10ListRunsResponse\x12%\n" +
 	"\x04runs\x18\x01 \x03(\v2\x11.shardcron.v1.RunR\x04runs\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x85\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa3\x01\n" +
 	"\x14ListRunShardsRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x15\n" +
 	"\x06run_id\x18\x03 \x01(\tR\x05runId\x12\x1a\n" +
-	"\btroubled\x18\x04 \x01(\bR\btroubled\"\x8e\x01\n" +
+	"\btroubled\x18\x04 \x01(\bR\btroubled\x12\x1c\n" +
+	"\tlisteners\x18\x05 \x01(\bR\tlisteners\"\x8e\x01\n" +
 	"\x15ListRunShardsResponse\x12.\n" +
 	"\x06shards\x18\x01 \x03(\v2\x16.shardcron.v1.RunShardR\x06shards\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1d\n" +
@@ -2005,12 +2033,14 @@ const file_apipb_history_proto_rawDesc = "" +
 	"\x11SHAPE_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tSHAPE_MAP\x10\x01\x12\x0f\n" +
 	"\vSHAPE_TASKS\x10\x02\x12\x12\n" +
-	"\x0eSHAPE_WORKFLOW\x10\x03*]\n" +
+	"\x0eSHAPE_WORKFLOW\x10\x03*\x84\x01\n" +
 	"\x06Source\x12\x16\n" +
 	"\x12SOURCE_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fSOURCE_SCHEDULE\x10\x01\x12\x13\n" +
 	"\x0fSOURCE_CATCH_UP\x10\x02\x12\x11\n" +
-	"\rSOURCE_MANUAL\x10\x03*\xa0\x01\n" +
+	"\rSOURCE_MANUAL\x10\x03\x12\x13\n" +
+	"\x0fSOURCE_WORKFLOW\x10\x04\x12\x10\n" +
+	"\fSOURCE_TASKS\x10\x05*\xa0\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11OUTCOME_SUCCEEDED\x10\x01\x12\x12\n" +

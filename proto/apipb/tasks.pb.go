@@ -107,7 +107,9 @@ type Task struct {
 	//
 	//	*Task_Payload
 	//	*Task_PayloadBytes
-	Data          isTask_Data `protobuf_oneof:"data"`
+	Data isTask_Data `protobuf_oneof:"data"`
+	// Set while it waits for its next attempt.
+	RetryTime     *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=retry_time,json=retryTime,proto3" json:"retry_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -237,6 +239,13 @@ func (x *Task) GetPayloadBytes() []byte {
 	return nil
 }
 
+func (x *Task) GetRetryTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.RetryTime
+	}
+	return nil
+}
+
 type isTask_Data interface {
 	isTask_Data()
 }
@@ -315,11 +324,12 @@ func (x *TaskRequest) GetKey() string {
 }
 
 type ListTasksRequest struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	PageSize  int32                  `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken string                 `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	App       string                 `protobuf:"bytes,3,opt,name=app,proto3" json:"app,omitempty"`
-	Job       string                 `protobuf:"bytes,4,opt,name=job,proto3" json:"job,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A page has at most 500.
+	PageSize  int32  `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	App       string `protobuf:"bytes,3,opt,name=app,proto3" json:"app,omitempty"`
+	Job       string `protobuf:"bytes,4,opt,name=job,proto3" json:"job,omitempty"`
 	// Pending, which is the default, running or failed.
 	State         TaskState `protobuf:"varint,5,opt,name=state,proto3,enum=shardcron.v1.TaskState" json:"state,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -446,12 +456,15 @@ func (x *ListTasksResponse) GetNextPageToken() string {
 
 // TaskCounts may be some seconds old if a queue is long.
 type TaskCounts struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Pending       int32                  `protobuf:"varint,1,opt,name=pending,proto3" json:"pending,omitempty"`
-	Running       int32                  `protobuf:"varint,2,opt,name=running,proto3" json:"running,omitempty"`
-	Failed        int32                  `protobuf:"varint,3,opt,name=failed,proto3" json:"failed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Pending int32                  `protobuf:"varint,1,opt,name=pending,proto3" json:"pending,omitempty"`
+	Running int32                  `protobuf:"varint,2,opt,name=running,proto3" json:"running,omitempty"`
+	Failed  int32                  `protobuf:"varint,3,opt,name=failed,proto3" json:"failed,omitempty"`
+	// The list was too long to count to its end.
+	PendingAtLeast bool `protobuf:"varint,4,opt,name=pending_at_least,json=pendingAtLeast,proto3" json:"pending_at_least,omitempty"`
+	FailedAtLeast  bool `protobuf:"varint,5,opt,name=failed_at_least,json=failedAtLeast,proto3" json:"failed_at_least,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *TaskCounts) Reset() {
@@ -503,6 +516,20 @@ func (x *TaskCounts) GetFailed() int32 {
 		return x.Failed
 	}
 	return 0
+}
+
+func (x *TaskCounts) GetPendingAtLeast() bool {
+	if x != nil {
+		return x.PendingAtLeast
+	}
+	return false
+}
+
+func (x *TaskCounts) GetFailedAtLeast() bool {
+	if x != nil {
+		return x.FailedAtLeast
+	}
+	return false
 }
 
 type EnqueueTasksRequest struct {
@@ -863,7 +890,7 @@ var File_apipb_tasks_proto protoreflect.FileDescriptor
 
 const file_apipb_tasks_proto_rawDesc = "" +
 	"\n" +
-	"\x11apipb/tasks.proto\x12\fshardcron.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc1\x03\n" +
+	"\x11apipb/tasks.proto\x12\fshardcron.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfc\x03\n" +
 	"\x04Task\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.shardcron.v1.TaskStateR\x05state\x125\n" +
@@ -877,7 +904,9 @@ const file_apipb_tasks_proto_rawDesc = "" +
 	"\fpayload_size\x18\n" +
 	" \x01(\x05R\vpayloadSize\x12\x1a\n" +
 	"\apayload\x18\v \x01(\tH\x00R\apayload\x12%\n" +
-	"\rpayload_bytes\x18\f \x01(\fH\x00R\fpayloadBytesB\x06\n" +
+	"\rpayload_bytes\x18\f \x01(\fH\x00R\fpayloadBytes\x129\n" +
+	"\n" +
+	"retry_time\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\tretryTimeB\x06\n" +
 	"\x04data\"C\n" +
 	"\vTaskRequest\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\tR\x03app\x12\x10\n" +
@@ -892,12 +921,14 @@ const file_apipb_tasks_proto_rawDesc = "" +
 	"\x05state\x18\x05 \x01(\x0e2\x17.shardcron.v1.TaskStateR\x05state\"e\n" +
 	"\x11ListTasksResponse\x12(\n" +
 	"\x05tasks\x18\x01 \x03(\v2\x12.shardcron.v1.TaskR\x05tasks\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"X\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xaa\x01\n" +
 	"\n" +
 	"TaskCounts\x12\x18\n" +
 	"\apending\x18\x01 \x01(\x05R\apending\x12\x18\n" +
 	"\arunning\x18\x02 \x01(\x05R\arunning\x12\x16\n" +
-	"\x06failed\x18\x03 \x01(\x05R\x06failed\"f\n" +
+	"\x06failed\x18\x03 \x01(\x05R\x06failed\x12(\n" +
+	"\x10pending_at_least\x18\x04 \x01(\bR\x0ependingAtLeast\x12&\n" +
+	"\x0ffailed_at_least\x18\x05 \x01(\bR\rfailedAtLeast\"f\n" +
 	"\x13EnqueueTasksRequest\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\tR\x03app\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12+\n" +
@@ -960,18 +991,19 @@ var file_apipb_tasks_proto_depIdxs = []int32{
 	10, // 1: shardcron.v1.Task.due_time:type_name -> google.protobuf.Timestamp
 	10, // 2: shardcron.v1.Task.enqueue_time:type_name -> google.protobuf.Timestamp
 	10, // 3: shardcron.v1.Task.end_time:type_name -> google.protobuf.Timestamp
-	0,  // 4: shardcron.v1.ListTasksRequest.state:type_name -> shardcron.v1.TaskState
-	1,  // 5: shardcron.v1.ListTasksResponse.tasks:type_name -> shardcron.v1.Task
-	7,  // 6: shardcron.v1.EnqueueTasksRequest.tasks:type_name -> shardcron.v1.NewTask
-	10, // 7: shardcron.v1.NewTask.due_time:type_name -> google.protobuf.Timestamp
-	11, // 8: shardcron.v1.NewTask.delay:type_name -> google.protobuf.Duration
-	10, // 9: shardcron.v1.RescheduleTaskRequest.due_time:type_name -> google.protobuf.Timestamp
-	11, // 10: shardcron.v1.RescheduleTaskRequest.delay:type_name -> google.protobuf.Duration
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	10, // 4: shardcron.v1.Task.retry_time:type_name -> google.protobuf.Timestamp
+	0,  // 5: shardcron.v1.ListTasksRequest.state:type_name -> shardcron.v1.TaskState
+	1,  // 6: shardcron.v1.ListTasksResponse.tasks:type_name -> shardcron.v1.Task
+	7,  // 7: shardcron.v1.EnqueueTasksRequest.tasks:type_name -> shardcron.v1.NewTask
+	10, // 8: shardcron.v1.NewTask.due_time:type_name -> google.protobuf.Timestamp
+	11, // 9: shardcron.v1.NewTask.delay:type_name -> google.protobuf.Duration
+	10, // 10: shardcron.v1.RescheduleTaskRequest.due_time:type_name -> google.protobuf.Timestamp
+	11, // 11: shardcron.v1.RescheduleTaskRequest.delay:type_name -> google.protobuf.Duration
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_apipb_tasks_proto_init() }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/shardcron/shardcron/internal/mirror"
+	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/proto/apipb"
 )
 
@@ -40,15 +41,38 @@ func (r review) takeRun(run *apipb.Run, j *mirror.Job) {
 	}
 	switch run.Outcome {
 	case apipb.Outcome_OUTCOME_SUCCEEDED, apipb.Outcome_OUTCOME_PARTIAL:
-		r.clear(about(kindFailed), "")
-		r.clear(about(kindLost), "")
+		closure := ""
+		if run.Shape == apipb.Shape_SHAPE_TASKS { // other tasks mend nothing
+			closure = "Later tasks have succeeded. Those that failed stay listed until they are retried."
+		}
+		r.clear(about(kindFailed), closure)
+		r.clear(about(kindLost), closure)
 	case apipb.Outcome_OUTCOME_FAILED:
-		r.raiseByRun(about(kindFailed), finding{describeFailure(run, run.Failed, "failed"), run.Id, ended})
+		if !r.toldByStep(run) {
+			r.raiseByRun(about(kindFailed), finding{describeFailure(run, run.Failed, "failed"), run.Id, ended})
+		}
 	default:
 	}
 	if run.Lost > 0 {
 		r.raiseByRun(about(kindLost), finding{describeFailure(run, run.Lost, "lost"), run.Id, ended})
 	}
+}
+
+// toldByStep reports whether a workflow's run has failed in just one step, whose
+// own alert names the workflow and reaches every channel that the workflow's would.
+func (r review) toldByStep(run *apipb.Run) bool {
+	own, stepRun := subject{kindFailed, run.App, run.Job}, run.Failure.GetStepRunId()
+	app, job, _, isStep := store.SplitRunID(stepRun)
+	if !isStep || run.Failed > 1 || app != run.App || r.Incidents[own].active() {
+		return false
+	}
+	step := subject{kindFailed, app, job}
+	for _, channel := range r.cfg.Channels {
+		if channel.Filter.matches(own) && !channel.Filter.matches(step) {
+			return false
+		}
+	}
+	return r.Incidents[step].active() && r.Incidents[step].RunID == stepRun
 }
 
 // missed reports whether skipped fires are worth an alert. Those that a late run
@@ -78,23 +102,49 @@ func describeSkips(skips *apipb.Run) string {
 	return fmt.Sprintf("%s fires from %s on were skipped: %s", count, first, skips.Reason)
 }
 
+// units has what the shards of each shape are called.
+var units = map[apipb.Shape]string{
+	apipb.Shape_SHAPE_UNSPECIFIED: "shards",
+	apipb.Shape_SHAPE_MAP:         "subtasks",
+	apipb.Shape_SHAPE_TASKS:       "tasks",
+	apipb.Shape_SHAPE_WORKFLOW:    "steps",
+}
+
 func describeFailure(run *apipb.Run, shards int32, verb string) string {
-	text := fmt.Sprintf("%d of %d shards %s in the run of %s", shards, run.Shards, verb, stamp(run.FireTime.AsTime()))
-	if shards == 0 {
-		text = "A listener failed in the run of " + stamp(run.FireTime.AsTime())
+	text := fmt.Sprintf("%d of %d %s %s in the run of ", shards, run.Shards, units[run.Shape], verb)
+	switch {
+	case shards > 0:
+	case run.Shape == apipb.Shape_SHAPE_MAP:
+		text = "The map failed in the run of "
+	default:
+		text = "A listener failed in the run of "
 	}
-	f := run.Failure
-	if f == nil {
-		return text
+	text += stamp(run.FireTime.AsTime())
+	if p := run.Parent; p != nil {
+		text += fmt.Sprintf(", which is step %s of workflow %s/%s", p.Step, p.App, p.Workflow)
 	}
-	culprit := fmt.Sprint("Shard ", f.Shard)
-	if f.Listener != "" {
-		culprit = "The " + f.Listener + " listener"
+	if f := run.Failure; f != nil {
+		text += ". " + culprit(f)
+		if f.Instance != "" {
+			text += " on " + f.Instance
+		}
+		text += ": " + f.Error
 	}
-	if f.Instance != "" {
-		culprit += " on " + f.Instance
+	return oneLine(text)
+}
+
+func culprit(f *apipb.Failure) string {
+	switch {
+	case f.Listener == "split" || f.Listener == "reduce":
+		return "The " + f.Listener
+	case f.Listener != "":
+		return "The " + f.Listener + " listener"
+	case f.Step != "":
+		return "Step " + f.Step
+	case f.Task != "":
+		return fmt.Sprintf("Task %q", f.Task)
 	}
-	return oneLine(text + ". " + culprit + ": " + f.Error)
+	return fmt.Sprint("Shard ", f.Shard)
 }
 
 func stamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }

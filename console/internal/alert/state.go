@@ -12,6 +12,7 @@ import (
 	"github.com/shardcron/shardcron/internal/field"
 	"github.com/shardcron/shardcron/internal/mirror"
 	"github.com/shardcron/shardcron/internal/store"
+	"github.com/shardcron/shardcron/proto/storepb"
 	"github.com/shardcron/shardcron/schedule"
 )
 
@@ -52,7 +53,7 @@ func (in *inspector) inspect(r review, apps map[string]*mirror.Snapshot) {
 		r.clear(subject{Kind: kindNoInstance, App: name}, "")
 		for _, j := range app.Jobs {
 			r.inspectStuck(app, j)
-			in.inspectLate(r, app, j)
+			in.inspectLate(r, func(name string) *mirror.Snapshot { return apps[name] }, app, j)
 		}
 	}
 	r.closeOrphans(apps)
@@ -105,6 +106,9 @@ func (r review) inspectStuck(app *mirror.Snapshot, j *mirror.Job) {
 	}
 	const trouble = " has not returned although its context has ended. Restart the instance if it stays."
 	f := finding{Summary: "A run listener" + trouble, Since: r.now}
+	if j.Layout.GetShape() == storepb.Shape_SHAPE_MAP {
+		f.Summary = "The split, the reduce or a run listener" + trouble
+	}
 	for shard := range app.Shards(j) {
 		if shard.State == mirror.Stuck {
 			f.Summary = oneLine(fmt.Sprintf("The handler of shard %d on %s%s", shard.Index, shard.Holder.Record.GetName(), trouble))
@@ -115,13 +119,17 @@ func (r review) inspectStuck(app *mirror.Snapshot, j *mirror.Job) {
 	r.raise(s, f)
 }
 
-func (in *inspector) inspectLate(r review, app *mirror.Snapshot, j *mirror.Job) {
+func (in *inspector) inspectLate(r review, apps late.Apps, app *mirror.Snapshot, j *mirror.Job) {
 	s := subject{kindDidNotRun, app.App, j.Name}
 	if why := rests(j); why != "" {
 		r.clear(s, why)
 		return
 	}
 	due, seen := in.due(app, j, r.now), in.sightings[app.App]
+	step, started := late.StrandedStep(apps, app.App, j)
+	if step != nil {
+		due = started
+	}
 	i := r.Incidents[s]
 	if i.active() && !i.AwaitsRun && i.Clear.IsZero() && j.Fault() != "" {
 		due = i.Since // it may be a guess, which a new keeper must not make afresh
@@ -133,6 +141,10 @@ func (in *inspector) inspectLate(r review, app *mirror.Snapshot, j *mirror.Job) 
 		}
 	case i.active() || seen.last.Sub(seen.first) >= min(r.cfg.Grace, catchUp):
 		summary := fmt.Sprintf("The job has been due since %s. %s", stamp(due), hindrance(app, j))
+		if step != nil {
+			summary = fmt.Sprintf("Step %s has waited since %s: no live instance declares its job, %s/%s. Start one that does, or kill the workflow's run.",
+				step.Name, stamp(due), cmp.Or(step.App, app.App), step.Job)
+		}
 		r.raise(s, finding{Summary: oneLine(summary), Since: due})
 	}
 }

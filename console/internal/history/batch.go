@@ -122,10 +122,30 @@ func partsIn(u *storepb.RunUpdate) (indexes []int) {
 	for _, a := range u.Attempts {
 		indexes = append(indexes, partOfAttempts(a))
 	}
-	for _, e := range u.Shards {
+	for _, e := range endedIn(u) {
 		indexes = append(indexes, partOfEnded(e))
 	}
-	return indexes
+	return append(indexes, stepParts(u)...)
+}
+
+// endedIn returns an update's ended shards in groups that each lie in one part,
+// which the calls of one chunk do not.
+func endedIn(u *storepb.RunUpdate) []*storepb.ShardsEnded {
+	groups := make([]*storepb.ShardsEnded, 0, len(u.Shards))
+	for _, e := range u.Shards {
+		if e.Chunk != lanes.ListenerChunk {
+			groups = append(groups, e)
+			continue
+		}
+		for call := range lanes.Shards(e.Chunk, e.Lanes) {
+			groups = append(groups, &storepb.ShardsEnded{Chunk: e.Chunk, Lanes: lanes.Of(call), Outcome: e.Outcome, Reason: e.Reason})
+		}
+	}
+	return groups
+}
+
+func isFailure(e *storepb.ShardsEnded) bool {
+	return e.Outcome == storepb.Outcome_OUTCOME_FAILED || e.Outcome == storepb.Outcome_OUTCOME_LOST
 }
 
 func partOfAttempts(a *storepb.Attempts) (index int) {
@@ -186,13 +206,17 @@ func (b *batch) takeUpdate(r Record, u *storepb.RunUpdate) {
 	for _, a := range u.Attempts {
 		d.part(partOfAttempts(a)).addAttempts(a, r.Instances[a.Instance])
 	}
-	for _, e := range u.Shards {
+	d.addSteps(u)
+	for _, e := range endedIn(u) {
 		p := d.part(partOfEnded(e))
 		p.addEnded(e)
-		if run.Failure == nil && (e.Outcome == storepb.Outcome_OUTCOME_FAILED || e.Outcome == storepb.Outcome_OUTCOME_LOST) {
-			f := p.failure(firstShard(e), e.Reason)
+		if run.Failure == nil && isFailure(e) {
+			f, task := p.failure(firstShard(e), e.Reason)
 			f.Run, f.At = u.Run.Label(), r.Time
 			run.Failure = DescribeFailure(b.app, u.Job, f)
+			if run.Failure.Task = task; run.Shape == apipb.Shape_SHAPE_WORKFLOW {
+				d.nameStep(b.app, run.Failure)
+			}
 		}
 		if run.Outcome == apipb.Outcome_OUTCOME_SKIPPED {
 			run.Reason = cmp.Or(run.Reason, e.Reason)

@@ -26,6 +26,11 @@ var (
 		storepb.Source_SOURCE_CATCH_UP: apipb.Source_SOURCE_CATCH_UP,
 		storepb.Source_SOURCE_REQUEST:  apipb.Source_SOURCE_MANUAL,
 	}
+	shapes = map[storepb.Shape]apipb.Shape{
+		storepb.Shape_SHAPE_MAP:      apipb.Shape_SHAPE_MAP,
+		storepb.Shape_SHAPE_TASKS:    apipb.Shape_SHAPE_TASKS,
+		storepb.Shape_SHAPE_WORKFLOW: apipb.Shape_SHAPE_WORKFLOW,
+	}
 	endings = map[storepb.Ending]apipb.AttemptState{
 		storepb.Ending_ENDING_SUCCEEDED:   apipb.AttemptState_ATTEMPT_STATE_SUCCEEDED,
 		storepb.Ending_ENDING_FAILED:      apipb.AttemptState_ATTEMPT_STATE_FAILED,
@@ -46,13 +51,23 @@ func DescribeRun(app, job string, run *storepb.Run) *apipb.Run {
 		Source: sources[run.Source], Outcome: outcomes[run.Outcome], Reason: cmp.Or(run.Killed, run.ShardKilled),
 		FireTime: timestamp(run.FireTime), StartTime: timestamp(run.OpenedAt), EndTime: timestamp(run.EndedAt),
 		Shards: int32(run.Total - run.Omitted), Succeeded: int32(run.Succeeded), Failed: int32(run.Failed),
-		Cancelled: int32(run.Cancelled), Lost: int32(run.Lost), Skipped: int32(run.Skipped),
+		Cancelled: int32(run.Cancelled), Lost: int32(run.Lost), Skipped: int32(run.Skipped), Shape: DescribeShape(run.Shape),
 	}
 	if run.Alias != "" {
 		out.RetryOf = store.RunID(app, job, run.Alias)
 	}
+	if p := run.Parent; p != nil {
+		out.Source = apipb.Source_SOURCE_WORKFLOW
+		out.Parent = &apipb.Parent{App: p.App, Workflow: p.Workflow, Step: p.Step, RunId: store.RunID(p.App, p.Workflow, storepb.RunName(p.Run, p.RunName))}
+	}
+	if run.Shape == storepb.Shape_SHAPE_TASKS {
+		out.Source = apipb.Source_SOURCE_TASKS
+	}
 	return out
 }
+
+// DescribeShape returns a stored shape as the API shows it.
+func DescribeShape(shape storepb.Shape) apipb.Shape { return shapes[shape] }
 
 // DescribeFailure returns a stored failure as the API shows it, or nil for none.
 func DescribeFailure(app, job string, f *storepb.Failure) *apipb.Failure {

@@ -3,7 +3,7 @@
 //
 // Runs are copied from each app's journal in etcd, many records to a
 // transaction. A run is one row, and its attempts are packed into one more row
-// for every 256 shards. The app's cursor moves in the same transaction, so a
+// for every 256 shards, as are a workflow's steps. The app's cursor moves in the same transaction, so a
 // record counts once however many consoles copy it.
 //
 // Runs, logs and audit entries are three series. Each row of a series has a

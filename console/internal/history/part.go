@@ -19,21 +19,37 @@ const (
 
 	beforeRun = lanes.ListenerChunk * lanes.Width
 	afterRun  = beforeRun + 1
+	split     = beforeRun + 2
+	reduce    = beforeRun + 3
 )
 
-// place returns the part that holds a shard, and its slot there. Parts sort as
-// shards are listed, so the listener before a run has the part -1.
+// callPlaces has the part and slot of each call that is not a shard. Parts and
+// slots sort as a run goes, and stored marks rest on these numbers.
+var callPlaces = map[int][2]int{
+	beforeRun: {-1, 0},
+	split:     {-1, 1},
+	reduce:    {beforeRun / partShards, 0},
+	afterRun:  {beforeRun / partShards, 1},
+}
+
+// place returns the part that holds a shard, and its slot there.
 func place(shard int) (index, slot int) {
-	if shard == beforeRun {
-		return -1, 0
+	if shard >= beforeRun && shard <= reduce {
+		return callPlaces[shard][0], callPlaces[shard][1]
 	}
 	return shard / partShards, shard % partShards
 }
 
+func holdsCalls(index int) bool { return index == -1 || index == beforeRun/partShards }
+
 // shardAt undoes place.
 func shardAt(index, slot int) int {
-	if index < 0 {
-		return beforeRun
+	if holdsCalls(index) {
+		for call, at := range callPlaces {
+			if at == [2]int{index, slot} {
+				return call
+			}
+		}
 	}
 	return index*partShards + slot
 }
@@ -140,6 +156,7 @@ func (p *part) describe(fireTime int64, want map[int]*apipb.RunShard) {
 			if shard == nil {
 				continue
 			}
+			shard.Task = cmp.Or(r.Task, shard.Task)
 			shard.Attempts = append(shard.Attempts, &apipb.Attempt{
 				Number: int32(a.Attempt), Instance: p.record.Instances[a.Instance], State: endings[r.Ending],
 				StartTime: timestamp(fireTime + r.Lag), EndTime: timestamp(fireTime + r.Lag + r.Duration),
@@ -156,15 +173,15 @@ func (p *part) describe(fireTime int64, want map[int]*apipb.RunShard) {
 	}
 }
 
-// failure says why a shard has failed or been lost.
-func (p *part) failure(index int, reason string) *storepb.Failure {
-	f := &storepb.Failure{Shard: uint32(index), Error: reason}
+// failure says why a shard has failed or been lost, and which task it stood for, if any.
+func (p *part) failure(index int, reason string) (f *storepb.Failure, task string) {
+	f = &storepb.Failure{Shard: uint32(index), Error: reason}
 	for _, a := range p.update().Attempts {
 		for _, r := range a.Results {
 			if r.Shard == f.Shard {
-				f.Instance, f.Error = p.record.Instances[a.Instance], cmp.Or(reason, r.Error)
+				f.Instance, f.Error, task = p.record.Instances[a.Instance], cmp.Or(reason, r.Error), r.Task
 			}
 		}
 	}
-	return f
+	return f, task
 }

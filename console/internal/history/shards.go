@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"maps"
@@ -45,6 +46,9 @@ func (db *DB) ListRunShards(ctx context.Context, req *apipb.ListRunShardsRequest
 		list, err := s.pickShards(row, req.GetTroubled(), live)
 		if err != nil {
 			return err
+		}
+		if req.GetListeners() {
+			maps.DeleteFunc(list.picked, func(index int, _ *slots) bool { return !holdsCalls(index) })
 		}
 		for _, set := range list.picked {
 			out.TotalSize += int32(set.count())
@@ -129,13 +133,12 @@ func retried(live *apipb.RunShard) bool {
 
 // indexOf undoes shardOrListener.
 func indexOf(shard *apipb.RunShard) int {
-	switch shard.Listener {
-	case "":
-		return int(shard.Shard)
-	case lanes.Name(beforeRun):
-		return beforeRun
+	for call := beforeRun; shard.Listener != "" && call <= reduce; call++ {
+		if lanes.Name(call) == shard.Listener {
+			return call
+		}
 	}
-	return afterRun
+	return int(shard.Shard)
 }
 
 // visit hands take up to limit shards after a position, in order, until it
@@ -192,7 +195,7 @@ func mergeLive(shard, live *apipb.RunShard) {
 	if live == nil || shard.Outcome != apipb.Outcome_OUTCOME_UNSPECIFIED {
 		return
 	}
-	shard.RetryTime = live.RetryTime
+	shard.RetryTime, shard.Task = live.RetryTime, cmp.Or(shard.Task, live.Task)
 	for _, a := range live.Attempts {
 		if n := len(shard.Attempts); n == 0 || a.Number > shard.Attempts[n-1].Number {
 			shard.Attempts = append(shard.Attempts, a)

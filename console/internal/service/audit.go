@@ -114,9 +114,11 @@ var clientCodes = []struct {
 	{sdk.ErrClosed, codes.Unavailable},
 	{sdk.ErrUnknownJob, codes.NotFound},
 	{sdk.ErrUnknownRun, codes.NotFound},
+	{sdk.ErrUnknownTask, codes.NotFound},
 	{sdk.ErrUnknownInstance, codes.NotFound},
 	{sdk.ErrInvalid, codes.InvalidArgument},
 	{sdk.ErrTooManyRequests, codes.ResourceExhausted},
+	{sdk.ErrNoSpace, codes.ResourceExhausted},
 	{sdk.ErrConflict, codes.Aborted},
 }
 

@@ -28,6 +28,11 @@ func (app appView) jobState(j *mirror.Job) apipb.JobState {
 
 func (app appView) overdue(j *mirror.Job) bool { return late.Overdue(app.Snapshot, j, app.seen) }
 
+func (app appView) stranded(j *mirror.Job) bool {
+	step, _ := late.StrandedStep(app.peers, app.App, j)
+	return step != nil
+}
+
 // needsAttention is asked of every job for every list, so it resolves the
 // settings only of those that have runs waiting and none open.
 func (app appView) needsAttention(j *mirror.Job) bool {
@@ -36,7 +41,7 @@ func (app appView) needsAttention(j *mirror.Job) bool {
 	default:
 		return true
 	}
-	if last := j.Progress.GetLast(); last.GetFailed()+last.GetLost() > 0 || last.GetListenerFailed() || app.Stuck(j.Name) || app.overdue(j) {
+	if last := j.Progress.GetLast(); last.GetFailed()+last.GetLost() > 0 || last.GetListenerFailed() || app.Stuck(j.Name) || app.overdue(j) || app.stranded(j) {
 		return true
 	}
 	if openRuns(j) > 0 || app.queuedRuns(j) == 0 {
@@ -59,6 +64,9 @@ func (app appView) queuedRuns(j *mirror.Job) int {
 }
 
 func (app appView) hasTaker(spec job.Spec) bool {
+	if spec.IsWorkflow() { // the leader runs it
+		return app.Claimed(spec.Name)
+	}
 	return slices.ContainsFunc(app.Instances, func(i *mirror.Instance) bool { return i.Takes(spec.Name, spec.Selector) })
 }
 
@@ -81,6 +89,9 @@ func (app appView) hindrance(j *mirror.Job, spec job.Spec) apipb.Hindrance {
 		return apipb.Hindrance_HINDRANCE_NO_TAKER
 	case app.Leader == nil:
 		return apipb.Hindrance_HINDRANCE_NO_LEADER
+	case spec.Mode == job.ModeTasks: // it has no fires
+	case app.stranded(j):
+		return apipb.Hindrance_HINDRANCE_STEP_UNDECLARED
 	case open > 0 && awaitsNewTotal(j, spec):
 		return apipb.Hindrance_HINDRANCE_NEW_TOTAL
 	case open > 0 && app.queuedRuns(j) > 0, open > 1 && hasWorkInLine(j), open > 0 && skipsFires(j, spec):
@@ -92,7 +103,8 @@ func (app appView) hindrance(j *mirror.Job, spec job.Spec) apipb.Hindrance {
 }
 
 func awaitsNewTotal(j *mirror.Job, spec job.Spec) bool {
-	return spec.Mode != job.ModeBroadcast && j.Layout.Total() != spec.Shards
+	ownTotal := spec.IsWorkflow() || spec.Mode == job.ModeBroadcast || spec.Mode == job.ModeMap || spec.Mode == job.ModeTasks
+	return !ownTotal && j.Layout.Total() != spec.Shards
 }
 
 func hasWorkInLine(j *mirror.Job) bool {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shardcron/shardcron/console/internal/history"
 	"github.com/shardcron/shardcron/internal/mirror"
+	"github.com/shardcron/shardcron/job"
 	"github.com/shardcron/shardcron/proto/apipb"
 )
 
@@ -53,6 +54,7 @@ func matchingJobs(apps []appView, req *apipb.ListJobsRequest) (groups [2][]jobMa
 		for _, j := range app.Jobs {
 			switch {
 			case part != "" && !strings.Contains(strings.ToLower(app.App+"/"+j.Name), part):
+			case req.GetShape() != apipb.Shape_SHAPE_UNSPECIFIED && req.GetShape() != app.shape(j):
 			case (req.GetNeedsAttention() || req.GetAttentionFirst()) && app.needsAttention(j):
 				groups[0] = append(groups[0], jobMatch{&apps[i], j})
 			case !req.GetNeedsAttention():
@@ -81,7 +83,8 @@ func (app appView) describeJob(j *mirror.Job) *apipb.Job {
 		StrategyFallback: j.Layout.GetFallback(),
 		Version:          known.version,
 		LastRun:          history.DescribeRun(app.App, j.Name, j.Progress.GetLast()),
-		LastFailure:      history.DescribeFailure(app.App, j.Name, j.Progress.GetLastFailure()),
+		LastFailure:      lastFailure(app.App, j),
+		Shape:            app.shape(j),
 	}
 	for _, shard := range j.Control.GetDisabledShards() {
 		out.DisabledShards = append(out.DisabledShards, int32(shard))
@@ -100,8 +103,41 @@ func (app appView) describeJob(j *mirror.Job) *apipb.Job {
 	spec := known.spec
 	out.Description, out.Zone, out.Hindrance = spec.Description, spec.Zone, app.hindrance(j, spec)
 	out.Schedule, out.ScheduleWords = known.brief, known.words
-	if out.Shards == 0 {
+	switch {
+	case out.Shape != apipb.Shape_SHAPE_UNSPECIFIED:
+		out.Shards = int32(len(spec.Steps))
+	case out.Shards == 0:
 		out.Shards = int32(spec.Shards)
 	}
 	return out
+}
+
+// shape goes by the settings, since a job may have no layout until it first fires.
+func (app appView) shape(j *mirror.Job) apipb.Shape {
+	switch known := app.summary(j); {
+	case known.err != nil:
+		return history.DescribeShape(j.Layout.GetShape())
+	case known.spec.IsWorkflow():
+		return apipb.Shape_SHAPE_WORKFLOW
+	case known.spec.Mode == job.ModeMap:
+		return apipb.Shape_SHAPE_MAP
+	case known.spec.Mode == job.ModeTasks:
+		return apipb.Shape_SHAPE_TASKS
+	}
+	return apipb.Shape_SHAPE_UNSPECIFIED
+}
+
+func lastFailure(app string, j *mirror.Job) *apipb.Failure {
+	f := history.DescribeFailure(app, j.Name, j.Progress.GetLastFailure())
+	// The steps may have changed since a run that is neither open nor kept.
+	if steps := j.Layout.GetSteps(); f != nil && f.Listener == "" && int(f.Shard) < len(steps) && hasGraph(j, j.Progress.GetLastFailure().GetRun()) {
+		f.Step = steps[f.Shard].GetName()
+	}
+	return f
+}
+
+// hasGraph reports whether a workflow's named run is known to have the steps of the layout.
+func hasGraph(j *mirror.Job, name string) bool {
+	_, kept := keptRun(j, name)
+	return j.RunNamed(name) != nil || kept
 }

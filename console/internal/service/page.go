@@ -14,6 +14,8 @@ const (
 	maxPageSize     = 1000
 )
 
+var errBadToken = status.Error(codes.InvalidArgument, "page_token is not a next_page_token; leave it out to start at the first page")
+
 // position is an item's place in its list. A page token holds the position of
 // the page's last item, so items that come and go shift no other.
 type position struct {
@@ -50,7 +52,7 @@ func newPager(req pagedRequest) (*pager, error) {
 	if token := req.GetPageToken(); token != "" {
 		text, err := base64.RawURLEncoding.DecodeString(token)
 		if err != nil || json.Unmarshal(text, &p.after) != nil {
-			return nil, status.Error(codes.InvalidArgument, "page_token is not a next_page_token; leave it out to start at the first page")
+			return nil, errBadToken
 		}
 	}
 	return p, nil

@@ -104,6 +104,24 @@ func (s *Service) RetryRun(ctx context.Context, req *apipb.RetryRunRequest) (*ap
 }
 
 func (s *Service) retry(ctx context.Context, at runAddress) (id string, err error) {
+	run, err := s.GetRun(ctx, &apipb.GetRunRequest{RunId: at.id})
+	switch {
+	case err != nil:
+		return "", err
+	case run.GetShape() == apipb.Shape_SHAPE_WORKFLOW: // the leader keeps what it takes to go on
+		if id, err = s.client.RetryFailed(ctx, at.id); errors.Is(err, sdk.ErrUnknownRun) {
+			err = status.Error(codes.FailedPrecondition, err.Error())
+		}
+		return id, err
+	case run.GetShape() == apipb.Shape_SHAPE_MAP:
+		return "", status.Errorf(codes.FailedPrecondition, "run %s is that of a map, whose subtasks are not kept past its end; trigger the job again", at.id)
+	case run.GetShape() == apipb.Shape_SHAPE_TASKS:
+		return "", status.Errorf(codes.FailedPrecondition, "run %s is of delayed tasks; list the job's failed tasks, and retry them by key", at.id)
+	}
+	return s.retryShards(ctx, at)
+}
+
+func (s *Service) retryShards(ctx context.Context, at runAddress) (id string, err error) {
 	chain, err := s.retriesOf(ctx, at)
 	if err != nil {
 		return "", err

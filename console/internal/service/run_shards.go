@@ -30,12 +30,14 @@ func (s *Service) ListRunShards(ctx context.Context, req *apipb.ListRunShardsReq
 	if u != nil {
 		run = u.describe()
 		for _, shard := range u.app.Unfinished(u.job, u.run) {
-			live = append(live, describeRunShard(shard))
+			out := describeRunShard(shard)
+			out.Task = u.job.Task(u.run.GetId(), shard.Index).GetKey()
+			live = append(live, out)
 		}
-		s.awaitCopy(ctx, listPatience, u.app)
+		s.awaitCopy(ctx, listPatience, u.app.Snapshot)
 	}
 	out, err := s.history.ListRunShards(ctx, &apipb.ListRunShardsRequest{
-		RunId: run.GetId(), PageSize: req.GetPageSize(), PageToken: req.GetPageToken(), Troubled: req.GetTroubled(),
+		RunId: run.GetId(), PageSize: req.GetPageSize(), PageToken: req.GetPageToken(), Troubled: req.GetTroubled(), Listeners: req.GetListeners(),
 	}, live...)
 	if u != nil && status.Code(err) == codes.NotFound {
 		return &apipb.ListRunShardsResponse{}, nil // it has no shards until it starts
@@ -48,7 +50,11 @@ func describeRunShard(shard mirror.Shard) *apipb.RunShard {
 	if shard.Index/lanes.Width == lanes.ListenerChunk {
 		out.Shard, out.Listener = 0, lanes.Name(shard.Index)
 	}
-	if shard.Work.GetStage() != storepb.Stage_STAGE_DISPATCHED {
+	switch shard.Work.GetStage() {
+	case storepb.Stage_STAGE_DISPATCHED:
+	case storepb.Stage_STAGE_DELEGATED: // its attempts are those of another run
+		return out
+	default:
 		out.RetryTime = timestamp(shard.Work.GetNotBefore())
 		return out
 	}

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/shardcron/shardcron/console/internal/history"
+	"github.com/shardcron/shardcron/internal/lanes"
 	"github.com/shardcron/shardcron/internal/mirror"
 	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/proto/apipb"
@@ -49,7 +51,7 @@ func isOver(run *apipb.Run) bool {
 
 // unfinishedRun is a run, or a waiting trigger in the shape of the run that it will become.
 type unfinishedRun struct {
-	app   *mirror.Snapshot
+	app   appView
 	job   *mirror.Job
 	run   *storepb.Run
 	param string
@@ -58,22 +60,28 @@ type unfinishedRun struct {
 // unfinishedRuns returns those of a job, in the order in which they start.
 func (app appView) unfinishedRuns(j *mirror.Job) (runs []unfinishedRun) {
 	for _, r := range j.Progress.GetRuns() {
-		runs = append(runs, unfinishedRun{app.Snapshot, j, r, j.Progress.GetParams()[r.GetParam()]})
+		runs = append(runs, unfinishedRun{app, j, r, j.Progress.GetParams()[r.GetParam()]})
 	}
 	for _, request := range app.Waiting(j.Name) {
 		t := request.Request.GetTrigger()
-		r := &storepb.Run{Source: storepb.Source_SOURCE_REQUEST, Name: request.Name, Alias: t.GetAlias(), FireTime: t.GetFireTime()}
-		runs = append(runs, unfinishedRun{app.Snapshot, j, r, t.GetParam()})
+		r := &storepb.Run{
+			Source: storepb.Source_SOURCE_REQUEST, Name: request.Name, Alias: t.GetAlias(), FireTime: t.GetFireTime(),
+			Parent: t.GetParent(), Lineage: t.GetResumes(),
+		}
+		runs = append(runs, unfinishedRun{app, j, r, t.GetParam()})
 	}
 	return runs
 }
 
+// unfinishedRunsOf also serves for a job that nobody has declared, which a step may wait for.
+func (app appView) unfinishedRunsOf(job string) []unfinishedRun {
+	return app.unfinishedRuns(cmp.Or(app.Known(job), &mirror.Job{Name: job}))
+}
+
 func (app appView) findUnfinished(at runAddress) *unfinishedRun {
-	if j := app.Known(at.job); j != nil {
-		for _, u := range app.unfinishedRuns(j) {
-			if u.run.Label() == at.name {
-				return &u
-			}
+	for _, u := range app.unfinishedRunsOf(at.job) {
+		if u.run.Label() == at.name {
+			return &u
 		}
 	}
 	return nil
@@ -83,9 +91,33 @@ func (u unfinishedRun) describe() *apipb.Run {
 	out := history.DescribeRun(u.app.App, u.job.Name, u.run)
 	out.Param = u.param
 	if failure := u.job.Progress.GetLastFailure(); failure != nil && failure.GetRun() == u.run.Label() {
-		out.Failure = history.DescribeFailure(u.app.App, u.job.Name, failure)
+		out.Failure = lastFailure(u.app.App, u.job)
+	}
+	switch {
+	case u.run.Queued() && u.job.Declared != nil:
+		out.Shape = u.app.shape(u.job)
+	case out.Shape == apipb.Shape_SHAPE_MAP, out.Shape == apipb.Shape_SHAPE_TASKS:
+		out.Running, out.Phase = u.activity()
 	}
 	return out
+}
+
+// activity returns how many shards are dispatched, and the call of a map that has its turn.
+func (u unfinishedRun) activity() (running int32, phase string) {
+	for index, chunk := range u.job.Chunks {
+		for _, work := range chunk.GetWork() {
+			switch {
+			case work.GetRun() != u.run.GetId():
+			case index == lanes.ListenerChunk:
+				for call := range lanes.Shards(index, work.GetLanes()&(lanes.Split|lanes.Reduce)) {
+					phase = lanes.Name(call)
+				}
+			case work.GetStage() == storepb.Stage_STAGE_DISPATCHED:
+				running += int32(lanes.Count(work.GetLanes()))
+			}
+		}
+	}
+	return running, phase
 }
 
 func (u unfinishedRun) position() position {
@@ -124,19 +156,19 @@ func (s *Service) findRun(ctx context.Context, id string) (*unfinishedRun, *apip
 	case stale:
 		return nil, run, err
 	}
-	return s.findNewRun(ctx, at)
+	return s.findNewRun(ctx, apps[0], at)
 }
 
 // findNewRun looks for a run that the mirror or the history may be about to hear of.
-func (s *Service) findNewRun(ctx context.Context, at runAddress) (*unfinishedRun, *apipb.Run, error) {
-	app, err := s.catchUp(ctx, at.app)
-	if err != nil {
+func (s *Service) findNewRun(ctx context.Context, app appView, at runAddress) (*unfinishedRun, *apipb.Run, error) {
+	var err error
+	if app.Snapshot, err = s.catchUp(ctx, at.app); err != nil {
 		return nil, nil, err
 	}
-	if u := (appView{Snapshot: app}).findUnfinished(at); u != nil {
+	if u := app.findUnfinished(at); u != nil {
 		return u, nil, nil
 	}
-	copied := s.awaitCopy(ctx, copyPatience, app)
+	copied := s.awaitCopy(ctx, copyPatience, app.Snapshot)
 	run, err := s.history.GetRun(ctx, at.id)
 	switch {
 	case isOver(run):
@@ -154,14 +186,18 @@ func (s *Service) GetRun(ctx context.Context, req *apipb.GetRunRequest) (*apipb.
 	if unfinished == nil {
 		return run, err
 	}
-	run = unfinished.describe()
+	return s.describeUnfinished(ctx, unfinished), nil
+}
+
+func (s *Service) describeUnfinished(ctx context.Context, u *unfinishedRun) *apipb.Run {
+	run := u.describe()
 	if run.GetFailed()+run.GetLost() > 0 {
 		// etcd has only the job's latest failure, which will do if the history cannot be read.
 		if stored, _ := s.history.GetRun(ctx, run.GetId()); stored.GetFailure() != nil {
 			run.Failure = stored.GetFailure()
 		}
 	}
-	return run, nil
+	return run
 }
 
 // ListRuns returns a page of the unfinished runs, and after them of the history.

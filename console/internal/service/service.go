@@ -48,6 +48,8 @@ type Service struct {
 	changed mirror.Signal
 
 	summaries summaries
+	// taskCounts holds a *taskCount by job address.
+	taskCounts sync.Map
 
 	// These two are set before any app is loaded.
 	store  *store.Store

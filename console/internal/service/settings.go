@@ -18,7 +18,7 @@ func settings(j *mirror.Job) []*apipb.Setting {
 	declared, inForce := valuesUnder(j, nil), valuesUnder(j, overrides)
 	keys := slices.Collect(maps.Keys(overrides))
 	for f := range reflect.TypeFor[job.Spec]().Fields() {
-		if key := f.Tag.Get("yaml"); key != "-" {
+		if key := f.Tag.Get("yaml"); key != "-" && key != "steps" { // steps cannot be overridden
 			keys = append(keys, key)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/shardcron/shardcron/internal/mirror"
 	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/proto/apipb"
+	"github.com/shardcron/shardcron/proto/storepb"
 )
 
 var shardStates = [...]apipb.ShardState{
@@ -34,7 +35,11 @@ func (s *Service) ListAssignments(_ context.Context, req *apipb.ListAssignmentsR
 	var found []*apipb.Assignment
 	for shard := range app.Shards(j) {
 		matches := shard.Index >= int(req.GetFromShard()) && (anyState || req.GetState() == shardStates[shard.State])
-		if matches && page.takes(position{Number: uint64(shard.Index)}) {
+		at := position{Rank: int64(shard.Index)}
+		if j.Layout.GetShape() == storepb.Shape_SHAPE_TASKS {
+			at.Number = shard.Work.GetRun() // each run counts its tasks from 0
+		}
+		if matches && page.takes(at) {
 			found = append(found, describeShard(app.Snapshot, j, shard))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/shardcron/shardcron/console/internal/late"
 	"github.com/shardcron/shardcron/internal/mirror"
 )
 
@@ -20,6 +21,16 @@ type appView struct {
 	// known to be overdue.
 	seen      time.Time
 	summaries *summaries
+	// peers gives the apps that the steps of its workflows may lie in.
+	peers late.Apps
+}
+
+// peer returns another app, whose Snapshot is nil if there is none.
+func (app appView) peer(name string) appView {
+	if name != app.App {
+		app.Snapshot = app.peers(name)
+	}
+	return app
 }
 
 // View returns all apps by name, whether etcd has been read, and since when it
@@ -75,12 +86,18 @@ func (s *Service) read(name string) (apps []appView, stale bool, err error) {
 	if seen.IsZero() {
 		seen = time.Now()
 	}
+	peers := func(name string) *mirror.Snapshot {
+		if m := mirrors[name]; m != nil {
+			return m.Snapshot()
+		}
+		return nil
+	}
 	for _, app := range slices.Sorted(maps.Keys(mirrors)) {
 		if name != "" && app != name {
 			continue
 		}
 		if snapshot := mirrors[app].Snapshot(); snapshot != nil {
-			apps = append(apps, appView{snapshot, seen, &s.summaries})
+			apps = append(apps, appView{snapshot, seen, &s.summaries, peers})
 		}
 	}
 	if name != "" && len(apps) == 0 {

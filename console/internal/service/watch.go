@@ -121,14 +121,21 @@ func (s *Service) WatchRuns(req *apipb.ListRunsRequest, stream apipb.Console_Wat
 
 // WatchRun follows a run until it is over.
 func (s *Service) WatchRun(req *apipb.GetRunRequest, stream apipb.Console_WatchRunServer) error {
-	var sent *apipb.Run
+	return watchToEnd(s, req, stream, s.GetRun, isOver)
+}
+
+// watchToEnd is like watch, and ends once it has sent an answer that is final.
+func watchToEnd[Request any, Response proto.Message](
+	s *Service, req Request, stream sender[Response], get func(context.Context, Request) (Response, error), final func(Response) bool,
+) error {
+	var sent proto.Message
 	return s.followToEnd(stream.Context(), func() error {
-		run, err := s.GetRun(stream.Context(), req)
-		if err != nil || proto.Equal(sent, run) {
+		answer, err := get(stream.Context(), req)
+		if err != nil || proto.Equal(sent, answer) {
 			return err
 		}
-		sent = run
-		if err := stream.Send(run); err != nil || !isOver(run) {
+		sent = answer
+		if err := stream.Send(answer); err != nil || !final(answer) {
 			return err
 		}
 		return errComplete
