@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -43,15 +44,21 @@ type shop struct{ dir, etcd string }
 
 func startShop(t *testing.T) shop {
 	t.Helper()
+	return startShopWith(t, shopJobs, 3)
+}
+
+// startShopWith takes another file, and how many jobs and workflows it has.
+func startShopWith(t *testing.T, config string, jobs int) shop {
+	t.Helper()
 	t.Setenv(operatorTokenVariable, shopOperator)
 	t.Setenv(viewerTokenVariable, shopViewer)
 	t.Setenv(remote.CAVariable, "")
 	t.Setenv("TZ", "America/Sao_Paulo")
-	file := writeConfig(t, shopJobs)
+	file := writeConfig(t, config)
 	dev := startDev(t, t.TempDir(), "-f", file, "--executors", "2")
 	addresses := dev.Await(`Console +http://(\S+)\netcd +(\S+)\n`)
 	t.Setenv(remote.ServerVariable, addresses[1])
-	awaitSays(t, `shop +shop-\d +2 +3 +0\n`, "app", "list")
+	awaitSays(t, `shop +shop-\d +2 +`+strconv.Itoa(jobs)+` +0\n`, "app", "list")
 	return shop{filepath.Dir(file), addresses[2]}
 }
 

@@ -17,7 +17,7 @@ import (
 
 // Commands returns the commands, to be added to the root.
 func Commands() []*cobra.Command {
-	commands := []*cobra.Command{jobCommand(), runCommand(), instanceCommand(), appCommand(), auditCommand(), alertsCommand()}
+	commands := []*cobra.Command{jobCommand(), workflowCommand(), taskCommand(), runCommand(), instanceCommand(), appCommand(), auditCommand(), alertsCommand()}
 	for _, cmd := range commands {
 		flags := cmd.PersistentFlags()
 		flags.String("server", "", "the console's `address`: HOST:PORT, or a URL (default $"+remote.ServerVariable+", or "+remote.DefaultServer+")")
@@ -87,8 +87,10 @@ func checkArguments(cmd *cobra.Command, args []string) error {
 
 func repeats(cmd *cobra.Command) bool { return strings.Contains(cmd.Use, "...") }
 
+type jobAction = func(ctx context.Context, s *session, job remote.Address, rest []string) error
+
 // onJob returns an action whose first argument is a job, and which gets the rest.
-func onJob(do func(ctx context.Context, s *session, job remote.Address, rest []string) error) action {
+func onJob(do jobAction) action {
 	return func(ctx context.Context, s *session, args []string) error {
 		job, err := s.api.FindJob(ctx, args[0])
 		if err != nil {

@@ -76,9 +76,19 @@ func apps(ctx context.Context, api *remote.Client, _ []string, _ string) (found 
 	return found, err
 }
 
-func jobs(ctx context.Context, api *remote.Client, _ []string, typed string) (found []candidate, err error) {
+func jobs(ctx context.Context, api *remote.Client, _ []string, typed string) ([]candidate, error) {
+	return findJobs(ctx, api, apipb.Shape_SHAPE_UNSPECIFIED, typed)
+}
+
+func jobsOf(shape apipb.Shape) completer {
+	return func(ctx context.Context, api *remote.Client, _ []string, typed string) ([]candidate, error) {
+		return findJobs(ctx, api, shape, typed)
+	}
+}
+
+func findJobs(ctx context.Context, api *remote.Client, shape apipb.Shape, typed string) (found []candidate, err error) {
 	add := func(app, part string) error {
-		list, err := api.Jobs(ctx, &apipb.ListJobsRequest{App: app, NameContains: part}, remote.MaxPage)
+		list, err := api.Jobs(ctx, &apipb.ListJobsRequest{App: app, NameContains: part, Shape: shape}, remote.MaxPage)
 		for _, j := range list.Items {
 			found = append(found, candidate{given(app != "", app+"/") + j.GetName(), j.GetDescription()})
 		}

@@ -12,7 +12,7 @@ import (
 
 func jobCommand() *cobra.Command {
 	cmd := group("job", "Look at jobs, and operate them",
-		jobListCommand(), jobShowCommand(), triggerCommand(), backfillCommand(), setCommand(), resetCommand(), jobKillCommand(),
+		listCommand("job", "SHARDS", apipb.Shape_SHAPE_UNSPECIFIED), jobShowCommand(), jobTriggerCommand(), backfillCommand(), setCommand(), resetCommand(), jobKillCommand(),
 		command("pause JOB", "Stop a job's schedule until it is resumed", onJob(pause), jobs),
 		command("resume JOB", "Restart a paused job's schedule", onJob(resume), jobs),
 		command("delete JOB", "Forget a job that no live instance declares", onJob(deleteJob), jobs),
@@ -46,7 +46,7 @@ func deleteJob(ctx context.Context, s *session, job remote.Address, _ []string) 
 	return err
 }
 
-func setShardDisabled(disabled bool) func(context.Context, *session, remote.Address, []string) error {
+func setShardDisabled(disabled bool) jobAction {
 	verb := "Enabled"
 	if disabled {
 		verb = "Disabled"
@@ -68,14 +68,18 @@ func jobKillCommand() *cobra.Command {
 	var reason string
 	cmd := command("kill JOB", "Cancel all of a job's runs, started or waiting",
 		onJob(func(ctx context.Context, s *session, job remote.Address, _ []string) error {
-			done, err := s.api.KillJob(ctx, &apipb.KillJobRequest{App: job.App, Job: job.Name, Reason: reason})
-			if err == nil {
-				s.report(done, "Killing the runs of %s. Its schedule is unchanged.", job)
-			}
-			return err
+			return killJob(ctx, s, job, reason)
 		}), jobs)
 	reasonFlag(cmd, &reason)
 	return cmd
+}
+
+func killJob(ctx context.Context, s *session, job remote.Address, reason string) error {
+	done, err := s.api.KillJob(ctx, &apipb.KillJobRequest{App: job.App, Job: job.Name, Reason: reason})
+	if err == nil {
+		s.report(done, "Killing the runs of %s. Its schedule is unchanged.", job)
+	}
+	return err
 }
 
 func reasonFlag(cmd *cobra.Command, reason *string) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,18 +13,20 @@ import (
 	"github.com/shardcron/shardcron/proto/apipb"
 )
 
-func jobListCommand() *cobra.Command {
-	var req apipb.ListJobsRequest
+// listCommand lists the jobs of one shape, or all.
+func listCommand(noun, shardsColumn string, shape apipb.Shape) *cobra.Command {
+	req := apipb.ListJobsRequest{Shape: shape}
 	cmd := listing[*apipb.Job]{
-		header: "JOB STATE SCHEDULE SHARDS NEXT LAST PROBLEM",
-		none:   "No job matches, of those that executors have declared.",
+		header: strings.ToUpper(noun) + " STATE SCHEDULE " + shardsColumn + " NEXT LAST PROBLEM",
+		none:   "No " + noun + " matches, of those that executors have declared.",
 		row: func(j *apipb.Job) []string {
 			return []string{
-				j.GetApp() + "/" + j.GetName(), jobState(j), screen.Brief(j.GetSchedule()), number(j.GetShards()),
+				j.GetApp() + "/" + j.GetName(), jobState(j), screen.Brief(j.GetSchedule()),
+				cmp.Or(given(j.GetShape() != shape, word(j.GetShape())), number(j.GetShards())),
 				when(j.GetNextFireTime()), word(j.GetLastRun().GetOutcome()), problem(j),
 			}
 		},
-	}.command("list", "List jobs", remote.All, func(ctx context.Context, s *session, _ []string, limit int) (remote.List[*apipb.Job], error) {
+	}.command("list", "List "+noun+"s", remote.All, func(ctx context.Context, s *session, _ []string, limit int) (remote.List[*apipb.Job], error) {
 		return s.api.Jobs(ctx, &req, limit)
 	})
 	appFlag(cmd, &req.App)
@@ -44,7 +47,7 @@ func problem(j *apipb.Job) string {
 	}
 	switch j.GetHindrance() {
 	case apipb.Hindrance_HINDRANCE_FAULT, apipb.Hindrance_HINDRANCE_NO_INSTANCE, apipb.Hindrance_HINDRANCE_UNCLAIMED,
-		apipb.Hindrance_HINDRANCE_NO_TAKER, apipb.Hindrance_HINDRANCE_NO_LEADER:
+		apipb.Hindrance_HINDRANCE_NO_TAKER, apipb.Hindrance_HINDRANCE_NO_LEADER, apipb.Hindrance_HINDRANCE_STEP_UNDECLARED:
 		return screen.Brief(hindrance(j))
 	default:
 		// The last failure may be of a newer run, which is still open.
@@ -56,16 +59,17 @@ func problem(j *apipb.Job) string {
 
 func hindrance(j *apipb.Job) string {
 	return map[apipb.Hindrance]string{
-		apipb.Hindrance_HINDRANCE_PAUSED:      "it is paused",
-		apipb.Hindrance_HINDRANCE_FAULT:       j.GetFault(),
-		apipb.Hindrance_HINDRANCE_NO_INSTANCE: "its app has no live instance",
-		apipb.Hindrance_HINDRANCE_UNCLAIMED:   "no live instance declares it",
-		apipb.Hindrance_HINDRANCE_NO_TAKER:    "every instance that declares it is drained, draining or without its labels",
-		apipb.Hindrance_HINDRANCE_NO_LEADER:   "its app has no leader",
-		apipb.Hindrance_HINDRANCE_NEW_TOTAL:   "a new shard total waits for started runs to finish",
-		apipb.Hindrance_HINDRANCE_BUSY:        "an earlier run still holds its shards",
-		apipb.Hindrance_HINDRANCE_FINISHED:    "its schedule has no fire left",
-		apipb.Hindrance_HINDRANCE_MANUAL:      "it has no schedule, and runs when triggered",
+		apipb.Hindrance_HINDRANCE_PAUSED:          "it is paused",
+		apipb.Hindrance_HINDRANCE_FAULT:           j.GetFault(),
+		apipb.Hindrance_HINDRANCE_NO_INSTANCE:     "its app has no live instance",
+		apipb.Hindrance_HINDRANCE_UNCLAIMED:       "no live instance declares it",
+		apipb.Hindrance_HINDRANCE_NO_TAKER:        "every instance that declares it is drained, draining or without its labels",
+		apipb.Hindrance_HINDRANCE_NO_LEADER:       "its app has no leader",
+		apipb.Hindrance_HINDRANCE_NEW_TOTAL:       "a new shard total waits for started runs to finish",
+		apipb.Hindrance_HINDRANCE_BUSY:            "an earlier run still holds its shards",
+		apipb.Hindrance_HINDRANCE_FINISHED:        "its schedule has no fire left",
+		apipb.Hindrance_HINDRANCE_MANUAL:          "it has no schedule, and runs when triggered",
+		apipb.Hindrance_HINDRANCE_STEP_UNDECLARED: "a step waits for a job that no live instance declares",
 	}[j.GetHindrance()]
 }
 
@@ -91,10 +95,20 @@ func showJob(ctx context.Context, s *session, job remote.Address) error {
 		s.JSON(screen.Message{Message: j})
 		return nil
 	}
-	s.Table(jobFacts(j))
+	facts := jobFacts(j)
+	if j.GetShape() == apipb.Shape_SHAPE_TASKS {
+		// The rest comes from the console's memory, and is worth showing while etcd is away.
+		if counts, err := s.api.CountTasks(ctx, job.JobRequest()); err == nil {
+			facts.Add("Tasks", fmt.Sprintf("%d%s pending, %d running, %d%s failed",
+				counts.GetPending(), given(counts.GetPendingAtLeast(), "+"), counts.GetRunning(), counts.GetFailed(), given(counts.GetFailedAtLeast(), "+")))
+		} else {
+			s.Remark("Cannot count the tasks: %v", s.api.Explain(err))
+		}
+	}
+	s.Table(facts)
 
 	if len(j.GetHoldings()) > 0 {
-		rows := [][]string{{"INSTANCE", "SHARDS", "STATES"}}
+		rows := [][]string{{"INSTANCE", strings.ToUpper(unit(j.GetShape())), "STATES"}}
 		for _, h := range j.GetHoldings() {
 			rows = append(rows, []string{cmp.Or(h.GetInstance().GetName(), "(unassigned)"), number(h.GetShards().GetTotal()), shardStates(h.GetShards())})
 		}
@@ -126,7 +140,15 @@ func jobFacts(j *apipb.Job) (facts screen.Facts) {
 	facts.Add("Not firing", hindrance(j))
 	facts.Add("Schedule", j.GetScheduleWords())
 	facts.Add("Next fire", whenIn(j.GetNextFireTime(), shownZone(j.GetZone())))
-	facts.Add("Shards", number(j.GetShards())+given(len(j.GetDisabledShards()) > 0, fmt.Sprint(", disabled: ", j.GetDisabledShards())))
+	switch j.GetShape() {
+	case apipb.Shape_SHAPE_UNSPECIFIED:
+		facts.Add("Shards", number(j.GetShards())+given(len(j.GetDisabledShards()) > 0, fmt.Sprint(", disabled: ", j.GetDisabledShards())))
+	case apipb.Shape_SHAPE_WORKFLOW:
+		facts.Add("Steps", fmt.Sprintf("%d; 'shardcron workflow show %s/%s' draws them", j.GetShards(), j.GetApp(), j.GetName()))
+	case apipb.Shape_SHAPE_MAP:
+		facts.Add("Subtasks", "as many as each run's split makes")
+	default:
+	}
 	facts.Add("Strategy", j.GetStrategyFallback())
 	facts.Add("Runs", join(", ", some(j.GetOpenRuns(), "open"), some(j.GetQueuedRuns(), "waiting")))
 	if last := j.GetLastRun(); last != nil {
@@ -147,7 +169,7 @@ func showAssignments(ctx context.Context, s *session, job remote.Address) error 
 	}
 	listing[*apipb.Assignment]{
 		header: "SHARD STATE INSTANCE RUN ATTEMPTS PROGRESS PARAM",
-		none:   "The job's shards have no instances yet. They are dealt out when it fires.",
+		none:   "No instance holds a shard of the job. Shards are dealt out when it fires.",
 		row: func(a *apipb.Assignment) []string {
 			moved := a.GetOwner() != nil && a.GetOwner().GetId() != a.GetHolder().GetId()
 			return []string{

@@ -44,16 +44,27 @@ func (s *session) zoneOf(ctx context.Context, job remote.Address) (*time.Locatio
 	return schedule.LoadZone(j.GetZone())
 }
 
-func triggerCommand() *cobra.Command {
+func jobTriggerCommand() *cobra.Command {
+	var shards []int32
+	cmd := triggerCommand("trigger JOB", "Run a job now, and print the run's id", onJob, jobs, func(req *apipb.TriggerJobRequest) { req.Shards = shards })
+	cmd.Example = "  shardcron job trigger billing/settle --param full --wait"
+	cmd.Flags().Int32SliceVar(&shards, "shards", nil, "run only these `shards`, such as 0,3")
+	return cmd
+}
+
+// triggerCommand lets amend, which may be nil, add what only some jobs take.
+func triggerCommand(use, short string, on func(jobAction) action, complete completer, amend func(*apipb.TriggerJobRequest)) *cobra.Command {
 	var (
 		start    startFlags
 		param    func() *string
-		shards   []int32
 		fireTime string
 	)
-	cmd := command("trigger JOB", "Run a job now, and print the run's id",
-		onJob(func(ctx context.Context, s *session, job remote.Address, _ []string) error {
-			req := &apipb.TriggerJobRequest{App: job.App, Job: job.Name, Param: param(), Shards: shards, RequestId: start.requestID}
+	cmd := command(use, short,
+		on(func(ctx context.Context, s *session, job remote.Address, _ []string) error {
+			req := &apipb.TriggerJobRequest{App: job.App, Job: job.Name, Param: param(), RequestId: start.requestID}
+			if amend != nil {
+				amend(req)
+			}
 			if fireTime != "" {
 				zone, err := s.zoneOf(ctx, job)
 				if err != nil {
@@ -68,11 +79,9 @@ func triggerCommand() *cobra.Command {
 				return err
 			}
 			return start.finish(ctx, s, started, printOneRun)
-		}), jobs)
-	cmd.Example = "  shardcron job trigger billing/settle --param full --wait"
+		}), complete)
 	start.add(cmd)
 	param = paramFlag(cmd)
-	cmd.Flags().Int32SliceVar(&shards, "shards", nil, "run only these `shards`, such as 0,3")
 	cmd.Flags().StringVar(&fireTime, "fire-time", "", "the past `time` that handlers see, in the job's zone unless it has an offset (default now)")
 	return cmd
 }

@@ -60,27 +60,34 @@ func runKillCommand() *cobra.Command {
 	var shard func() *int32
 	cmd := command("kill RUN", "Cancel a run, or one of its shards", onRunID(func(ctx context.Context, s *session, id string) error {
 		req := &apipb.KillRunRequest{RunId: id, Shard: shard(), Reason: reason}
-		done, err := s.api.KillRun(ctx, req)
-		if err == nil {
-			s.report(done, "Killing %s%s.", given(req.Shard != nil, "shard "+number(req.GetShard())+" of "), id)
-		}
-		return err
+		return killRun(ctx, s, req, "shard "+number(req.GetShard()))
 	}), runs)
 	reasonFlag(cmd, &reason)
 	shard = shardFlag(cmd, "cancel only this `shard`")
 	return cmd
 }
 
+// killRun calls the request's shard, if it has one, by this name.
+func killRun(ctx context.Context, s *session, req *apipb.KillRunRequest, shard string) error {
+	done, err := s.api.KillRun(ctx, req)
+	if err == nil {
+		s.report(done, "Killing %s%s.", given(req.Shard != nil, shard+" of "), req.RunId)
+	}
+	return err
+}
+
 func retryCommand() *cobra.Command {
 	var wait waitFlags
 	cmd := command("retry RUN", "Run the failed, lost and cancelled shards of a run again, and print the new run's id",
-		onRunID(func(ctx context.Context, s *session, id string) error {
-			started, err := s.api.RetryRun(ctx, &apipb.RetryRunRequest{RunId: id})
-			if err != nil {
-				return err
-			}
-			return wait.finish(ctx, s, started, printOneRun)
-		}), runs)
+		onRunID(wait.retry), runs)
 	wait.add(cmd)
 	return cmd
+}
+
+func (f *waitFlags) retry(ctx context.Context, s *session, id string) error {
+	started, err := s.api.RetryRun(ctx, &apipb.RetryRunRequest{RunId: id})
+	if err != nil {
+		return err
+	}
+	return f.finish(ctx, s, started, printOneRun)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/shardcron/shardcron/cmd/shardcron/internal/remote"
 	"github.com/shardcron/shardcron/cmd/shardcron/internal/screen"
+	"github.com/shardcron/shardcron/internal/lanes"
 	"github.com/shardcron/shardcron/proto/apipb"
 )
 
@@ -71,6 +72,7 @@ func (f *logsFlags) run(ctx context.Context, s *session, run *apipb.Run) error {
 
 func logPrefix(line *apipb.LogLine) string {
 	at := line.GetTime().AsTime().In(time.Local).Format("2006-01-02 15:04:05.000 -07:00")
-	source := fmt.Sprintf("[shard %d #%d %s]", line.GetShard(), line.GetAttempt(), line.GetInstance())
+	shard := int(line.GetShard())
+	source := fmt.Sprintf("[%s%s #%d %s]", given(shard/lanes.Width != lanes.ListenerChunk, "shard "), lanes.Name(shard), line.GetAttempt(), line.GetInstance())
 	return join(" ", at, source, line.GetLevel()) + " "
 }

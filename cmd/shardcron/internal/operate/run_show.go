@@ -3,10 +3,13 @@ package operate
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/shardcron/shardcron/cmd/shardcron/internal/remote"
 	"github.com/shardcron/shardcron/cmd/shardcron/internal/screen"
 	"github.com/shardcron/shardcron/proto/apipb"
 )
@@ -17,7 +20,10 @@ func runShowCommand() *cobra.Command {
 	var troubled bool
 	cmd := command("show RUN", "Show a run, each shard's attempts, and the last lines of those that failed",
 		onRun(func(ctx context.Context, s *session, run *apipb.Run) error {
-			shards, err := s.api.RunShards(ctx, &apipb.ListRunShardsRequest{RunId: run.GetId(), Troubled: troubled}, int(limit))
+			if run.GetShape() == apipb.Shape_SHAPE_WORKFLOW {
+				return showRunSteps(ctx, s, run.GetId(), troubled)
+			}
+			shards, err := s.runShards(ctx, run, troubled, int(limit))
 			if err != nil {
 				return err
 			}
@@ -28,7 +34,7 @@ func runShowCommand() *cobra.Command {
 				}{screen.Message{Message: run}, screen.Messages(shards.Items)})
 			} else {
 				s.Table(runFacts(run))
-				printAttempts(s, shards.Items)
+				printAttempts(s, run.GetShape(), shards.Items)
 				printEndings(s, shards.Items)
 			}
 			remarkOnLimit(s, shards)
@@ -39,12 +45,31 @@ func runShowCommand() *cobra.Command {
 	return cmd
 }
 
+// runShards adds a map's reduce to a list that the limit has cut short of it.
+func (s *session) runShards(ctx context.Context, run *apipb.Run, troubled bool, limit int) (remote.List[*apipb.RunShard], error) {
+	shards, err := s.api.RunShards(ctx, &apipb.ListRunShardsRequest{RunId: run.GetId(), Troubled: troubled}, limit)
+	if err != nil || !shards.More || run.GetShape() != apipb.Shape_SHAPE_MAP {
+		return shards, err
+	}
+	calls, err := s.api.RunShards(ctx, &apipb.ListRunShardsRequest{RunId: run.GetId(), Troubled: troubled, Listeners: true}, remote.All)
+	for _, call := range calls.Items {
+		if !slices.ContainsFunc(shards.Items, func(shard *apipb.RunShard) bool { return shard.GetListener() == call.GetListener() }) {
+			shards.Items = append(shards.Items, call)
+		}
+	}
+	return shards, err
+}
+
 func runFacts(run *apipb.Run) (facts screen.Facts) {
 	facts.Add("Run", run.GetId())
-	facts.Add("State", runState(run))
+	facts.Add("State", join(", in its ", runState(run), run.GetPhase()))
 	facts.Add("Cause", cause(run))
-	facts.Add("Shards", tally(run))
+	shards := unit(run.GetShape())
+	facts.Add(strings.ToUpper(shards[:1])+shards[1:], tally(run))
 	facts.Add("Source", word(run.GetSource()))
+	if p := run.GetParent(); p != nil {
+		facts.Add("Step", p.GetStep()+" of "+p.GetRunId())
+	}
 	facts.Add("Retry of", run.GetRetryOf())
 	facts.Add("Parameter", run.GetParam())
 	facts.Add("Fired", when(run.GetFireTime()))
@@ -54,11 +79,14 @@ func runFacts(run *apipb.Run) (facts screen.Facts) {
 	return facts
 }
 
-func printAttempts(s *session, shards []*apipb.RunShard) {
+func printAttempts(s *session, shape apipb.Shape, shards []*apipb.RunShard) {
 	if len(shards) == 0 {
 		return
 	}
 	rows := [][]string{strings.Fields("SHARD OUTCOME ATTEMPT STATE INSTANCE STARTED TOOK DETAIL")}
+	if shape == apipb.Shape_SHAPE_TASKS {
+		rows[0] = slices.Insert(rows[0], 1, "TASK")
+	}
 	for _, shard := range shards {
 		name, attempts := cmp.Or(shard.GetListener(), number(shard.GetShard())), shard.GetAttempts()
 		if len(attempts) == 0 {
@@ -70,10 +98,14 @@ func printAttempts(s *session, shards []*apipb.RunShard) {
 				outcome = word(shard.GetOutcome())
 				detail = join("; ", cmp.Or(screen.Brief(shard.GetReason()), detail), given(shard.GetRetryTime() != nil, "retries at "+when(shard.GetRetryTime())))
 			}
-			rows = append(rows, []string{
+			row := []string{
 				name, outcome, given(a != nil, number(a.GetNumber())), word(a.GetState()), a.GetInstance(),
 				when(a.GetStartTime()), took(a.GetStartTime(), a.GetEndTime()), detail,
-			})
+			}
+			if shape == apipb.Shape_SHAPE_TASKS {
+				row = slices.Insert(row, 1, shard.GetTask())
+			}
+			rows = append(rows, row)
 		}
 	}
 	s.Gap()
@@ -88,16 +120,19 @@ func printEndings(s *session, shards []*apipb.RunShard) {
 			continue
 		}
 		last := attempts[len(attempts)-1]
-		quote := func(title, text string) {
-			s.Gap()
-			s.Say("%s of %s, attempt %d:", title, cmp.Or(shard.GetListener(), "shard "+number(shard.GetShard())), last.GetNumber())
-			s.Quote("  | ", text)
-		}
-		if cause := last.GetError(); screen.Brief(cause) != screen.Line(cause) {
-			quote("Error", cause)
-		}
-		if lines := last.GetLastLines(); lines != "" {
-			quote("Last lines", lines)
-		}
+		name := cmp.Or(shard.GetListener(), given(shard.GetTask() != "", "task "+shard.GetTask()), "shard "+number(shard.GetShard()))
+		of := fmt.Sprintf(" of %s, attempt %d:", name, last.GetNumber())
+		cause := last.GetError()
+		quoteUnder(s, "Error"+of, given(screen.Brief(cause) != screen.Line(cause), cause))
+		quoteUnder(s, "Last lines"+of, last.GetLastLines())
+	}
+}
+
+// quoteUnder prints a text under a title, unless it is empty.
+func quoteUnder(s *session, title, text string) {
+	if text != "" {
+		s.Gap()
+		s.Say("%s", title)
+		s.Quote("  | ", text)
 	}
 }

@@ -103,7 +103,8 @@ func (s *session) watch(ctx context.Context, bar *screen.Progress, id string, be
 		done, total := int(ended(run)), max(int(run.GetShards()), 1)
 		state := "waiting to start"
 		if run.GetStartTime() != nil {
-			state = join(", ", fmt.Sprintf("%d/%d shards ended", done, run.GetShards()), some(run.GetFailed()+run.GetLost(), "failed"))
+			state = join(", ", given(run.GetPhase() != "", "in its "+run.GetPhase()),
+				given(run.GetShards() > 0 || run.GetPhase() == "", fmt.Sprintf("%d/%d %s ended", done, run.GetShards(), unit(run.GetShape()))), some(run.GetFailed()+run.GetLost(), "failed"))
 		}
 		bar.Show(before*total+done, count*total, join(": ", given(count > 1, fmt.Sprintf("run %d/%d", before+1, count)), state)+" ("+id+")")
 	}, func() {

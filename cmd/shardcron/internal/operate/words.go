@@ -1,6 +1,7 @@
 package operate
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -123,6 +124,13 @@ func given(condition bool, text string) string {
 
 func some(n int32, what string) string { return given(n > 0, number(n)+" "+what) }
 
+// unit returns what the shards of a shape are called.
+func unit(shape apipb.Shape) string {
+	return cmp.Or(map[apipb.Shape]string{
+		apipb.Shape_SHAPE_MAP: "subtasks", apipb.Shape_SHAPE_TASKS: "tasks", apipb.Shape_SHAPE_WORKFLOW: "steps",
+	}[shape], "shards")
+}
+
 func shardStates(c *apipb.ShardCounts) string {
 	return join(", ", some(c.GetStuck(), "stuck"), some(c.GetFailingOver(), "failing over"), some(c.GetRetrying(), "retrying"),
 		some(c.GetRunning(), "running"), some(c.GetWaiting(), "waiting"), some(c.GetParked(), "parked"),
@@ -141,9 +149,6 @@ func failure(f *apipb.Failure) string {
 	if f == nil {
 		return ""
 	}
-	what := "shard " + number(f.GetShard())
-	if f.GetListener() != "" {
-		what = f.GetListener()
-	}
+	what := cmp.Or(f.GetListener(), given(f.GetStep() != "", "step "+f.GetStep()), given(f.GetTask() != "", "task "+f.GetTask()), "shard "+number(f.GetShard()))
 	return join(": ", join(" on ", what, f.GetInstance()), screen.Brief(f.GetError()))
 }

@@ -84,3 +84,8 @@ func (c *Client) RunShards(ctx context.Context, req *apipb.ListRunShardsRequest,
 func (c *Client) Audit(ctx context.Context, req *apipb.ListAuditRequest, limit int) (List[*apipb.AuditEntry], error) {
 	return collect(ctx, limit, c.ListAudit, req, &req.PageSize, &req.PageToken, (*apipb.ListAuditResponse).GetEntries)
 }
+
+// Tasks lists a job's delayed tasks in one state.
+func (c *Client) Tasks(ctx context.Context, req *apipb.ListTasksRequest, limit int) (List[*apipb.Task], error) {
+	return collect(ctx, limit, c.ListTasks, req, &req.PageSize, &req.PageToken, (*apipb.ListTasksResponse).GetTasks)
+}
