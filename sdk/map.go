@@ -149,7 +149,7 @@ func runMap(ctx context.Context, s Shard, m mapper) error {
 		}
 		return err
 	}
-	return errors.New("a Map or MapReduce was called for a job that does not have mode: map; register it as the job's own handler, and override no mode")
+	return errors.New("a Map or MapReduce was called for a job that does not have mode: map; register it as the job's own handler, and wrap it with Middleware only")
 }
 
 func runMapAlone(ctx context.Context, s Shard, m mapper) error {

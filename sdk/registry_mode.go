@@ -37,11 +37,13 @@ func (r *registered) chooseMode(declared job.Mode) (job.Mode, error) {
 }
 
 // checkShape says why the handler cannot do what a dispatch asks. That comes of
-// an override, or of instances that declare the job differently.
+// instances that declare the job differently, as in a rolling deploy.
 func (r *registered) checkShape(d *storepb.Dispatch) error {
-	const remedy = "deploy one handler to all instances, and override no mode"
+	const remedy = "upgrade all instances, and give the job the same kind of handler on each"
 	isMap, isTask := d.Shape == storepb.Shape_SHAPE_MAP, d.Shape == storepb.Shape_SHAPE_TASKS
 	switch {
+	case r.workflow:
+		return errors.New("this instance has a workflow of this name, but the run is a job's; upgrade all instances, and declare it alike on each")
 	case r.mode == job.ModeMap && !isMap, r.mode == job.ModeTasks && !isTask:
 		return fmt.Errorf("this instance's handler needs mode: %s, which the run does not have; %s", r.mode, remedy)
 	case isMap && r.mode != job.ModeMap:
