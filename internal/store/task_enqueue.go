@@ -94,8 +94,8 @@ func (w *enqueuer) weighGroup(group []bundle) load {
 
 // add writes groups in one transaction, and sorts out those that did not land.
 func (w *enqueuer) add(ctx context.Context, groups [][]bundle) error {
-	ops := make([]clientv3.Op, len(groups))
-	for i, group := range groups {
+	var ops []clientv3.Op
+	for _, group := range groups {
 		var isNew []clientv3.Cmp
 		var writes []clientv3.Op
 		for _, b := range group {
@@ -104,7 +104,7 @@ func (w *enqueuer) add(ctx context.Context, groups [][]bundle) error {
 			}
 			writes = append(writes, w.insert(b)...)
 		}
-		ops[i] = clientv3.OpTxn(isNew, writes, nil)
+		ops = append(ops, clientv3.OpTxn(isNew, writes, nil))
 	}
 	resp, err := w.commit(ctx, append(ops, w.ring(groups[0][0])))
 	if err != nil {

@@ -18,7 +18,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/shardcron/shardcron/internal/etcdtest"
 	"github.com/shardcron/shardcron/proto/storepb"
 )
 
@@ -31,8 +30,8 @@ type clerk struct {
 	number uint64
 }
 
-func newClerk(t *testing.T, opts ...etcdtest.Option) *clerk {
-	app, _ := newApp(t, opts...)
+func newClerk(t *testing.T) *clerk {
+	app, _ := newApp(t)
 	term, _ := lead(t, join(t, app))
 	return &clerk{Term: term, t: t}
 }
@@ -96,13 +95,12 @@ func (c *clerk) end(fate Fate, at time.Time, tasks ...*storepb.Task) {
 	c.commit(b)
 }
 
-func (c *clerk) wantPlace(key string, want TaskPlace) StoredTask {
+func (c *clerk) wantPlace(key string, want TaskPlace) {
 	c.t.Helper()
 	found, err := c.FindTask(c.t.Context(), "expire", key)
 	if must(c.t, err); found.Place != want {
 		c.t.Fatalf("%s is in place %d, want %d", key, found.Place, want)
 	}
-	return found
 }
 
 func keysOf(tasks []*storepb.Task) (keys []string) {
