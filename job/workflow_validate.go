@@ -83,7 +83,7 @@ func (s Spec) findCycle(names []string) []string {
 			return nil
 		}
 		if onPath[name] {
-			cycle := append(path[slices.Index(path, name):], name)
+			cycle := append(slices.Clone(path[slices.Index(path, name):]), name)
 			slices.Reverse(cycle)
 			return cycle
 		}
