@@ -96,7 +96,9 @@ type drawing struct {
 	// Width and Height include a margin for labels, and Box is the view box.
 	Width, Height int
 	Box           string
-	Size          layered.Sizes
+	// Narrowest is how far it may shrink to fit before it scrolls.
+	Narrowest int
+	Size      layered.Sizes
 }
 
 type node struct {
@@ -128,7 +130,7 @@ func (g graph) draw(shown []int) drawing {
 	laid := layered.Draw(sources, stepSize)
 	const marginX, marginY = 18, 22
 	d := drawing{Width: laid.Width + 2*marginX, Height: laid.Height + 2*marginY, Size: stepSize}
-	d.Box = fmt.Sprint(-marginX, -marginY, d.Width, d.Height)
+	d.Box, d.Narrowest = fmt.Sprint(-marginX, -marginY, d.Width, d.Height), d.Width*3/4
 	for place, i := range shown {
 		d.Nodes = append(d.Nodes, node{
 			Step: g.steps[i], Point: laid.Nodes[place],

@@ -32,7 +32,7 @@ var (
 	}
 	cancelTask = action{
 		Name: "cancel-task", Label: "Cancel task", under: jobPath, do: call.cancelTask, done: "The task is cancelled, and will not run.", Danger: true,
-		Explain: "Takes the task off the queue for good, unless it has started.",
+		Explain: "Takes the task off its list for good, unless it has started.",
 	}
 	retryTask = action{Name: "retry-task", Label: "Retry", under: jobPath, do: call.retryTask, done: "The task is back in the queue."}
 )

@@ -31,6 +31,8 @@ type taskList struct {
 type taskCount struct {
 	State apipb.TaskState
 	Count int32
+	// AtLeast is set if there are too many to count.
+	AtLeast bool
 }
 
 type taskRow struct {
@@ -46,7 +48,7 @@ func newTaskRow(into *page, j *apipb.Job, task *apipb.Task) taskRow {
 	if task.GetState() == apipb.TaskState_TASK_STATE_PENDING {
 		row.Actions = into.offer(on(rescheduleTask), on(cancelTask))
 	} else if task.GetState() == apipb.TaskState_TASK_STATE_FAILED {
-		row.Actions = into.offer(on(retryTask))
+		row.Actions = into.offer(on(retryTask), on(cancelTask))
 	}
 	return row
 }
@@ -55,9 +57,9 @@ func (s *Site) addTasks(r *http.Request, into *page, p *jobPage) error {
 	j := p.Job
 	counts, err := s.API.CountTasks(r.Context(), jobRequest(r))
 	l := &taskList{URL: jobURL(j.GetApp(), j.GetName()), Zone: j.GetZone(), Key: r.FormValue("key"), Counts: []taskCount{
-		{apipb.TaskState_TASK_STATE_PENDING, counts.GetPending()},
-		{apipb.TaskState_TASK_STATE_RUNNING, counts.GetRunning()},
-		{apipb.TaskState_TASK_STATE_FAILED, counts.GetFailed()},
+		{apipb.TaskState_TASK_STATE_PENDING, counts.GetPending(), counts.GetPendingAtLeast()},
+		{apipb.TaskState_TASK_STATE_RUNNING, counts.GetRunning(), false},
+		{apipb.TaskState_TASK_STATE_FAILED, counts.GetFailed(), counts.GetFailedAtLeast()},
 	}}
 	state := cmp.Or(r.FormValue("state"), "pending")
 	chosen := slices.IndexFunc(l.Counts, func(c taskCount) bool { return slug(c.State) == state })
@@ -71,13 +73,13 @@ func (s *Site) addTasks(r *http.Request, into *page, p *jobPage) error {
 	case l.Key != "":
 		err = s.findTask(r, into, j, l)
 	default:
-		err = s.listTasks(r, into, j, l, l.Counts[chosen].Count)
+		err = s.listTasks(r, into, j, l)
 	}
 	l.Fault, p.Tasks = explain(err), l
 	return nil
 }
 
-func (s *Site) listTasks(r *http.Request, into *page, j *apipb.Job, l *taskList, total int32) error {
+func (s *Site) listTasks(r *http.Request, into *page, j *apipb.Job, l *taskList) error {
 	token := r.FormValue("page")
 	list, err := s.API.ListTasks(r.Context(), &apipb.ListTasksRequest{
 		App: j.GetApp(), Job: j.GetName(), State: l.State, PageSize: tasksPerPage, PageToken: token,
@@ -85,7 +87,7 @@ func (s *Site) listTasks(r *http.Request, into *page, j *apipb.Job, l *taskList,
 	for _, task := range list.GetTasks() {
 		l.Rows = append(l.Rows, newTaskRow(into, j, task))
 	}
-	l.Paging = newPaging(into.Self, token, list.GetNextPageToken()).counted(len(l.Rows), into.count(total, "task")).at("tasks")
+	l.Paging = newPaging(into.Self, token, list.GetNextPageToken()).at("tasks")
 	return err
 }
 

@@ -369,7 +369,6 @@ No task is in this state.: 没有处于此状态的任务。
 The job has no task with this key. Type the whole key; a task that ended long ago is forgotten.: 此作业没有使用该键的任务。请输入完整的键；结束已久的任务不再保留。
 "It is not text. In hexadecimal:": 载荷不是文本，十六进制如下：
 Only an operator sees it.: 仅操作员可见。
-It runs the tasks that are enqueued for it, each when it is due.: 此作业运行为它入队的任务，每个任务到期时执行。
 Enqueue: 添加任务
 Adds one task, which runs when it is due.: 添加一个任务，到期时运行。
 It names the task, such as order-1042.: 任务的唯一名称，例如 order-1042。
@@ -381,7 +380,7 @@ Reschedule: 改期
 Gives the task another due time, unless it has started.: 修改任务的到期时间。已开始的任务无法改期。
 The task is rescheduled.: 任务已改期。
 Cancel task: 取消任务
-Takes the task off the queue for good, unless it has started.: 将任务永久移出队列。已开始的任务无法取消。
+Takes the task off its list for good, unless it has started.: 将任务永久移出列表。已开始的任务无法取消。
 The task is cancelled, and will not run.: 任务已取消，不会运行。
 Retry: 重试
 The task is back in the queue.: 任务已重新入队。
