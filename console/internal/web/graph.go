@@ -101,6 +101,9 @@ type drawing struct {
 	Size      layered.Sizes
 }
 
+// Middle is the x of a step's middle, from its corner.
+func (d drawing) Middle() int { return d.Size.Width / 2 }
+
 type node struct {
 	*apipb.Step
 	layered.Point

@@ -326,7 +326,7 @@ The graph. The list of steps has the same in words.: 工作流图。步骤列表
 "%s and its neighbours": "%s 及其相邻步骤"
 It succeeded in an earlier run.: 已在之前的运行中成功。
 resumes an earlier run: 续跑之前的运行
-"step %s of the workflow %s/%s": "工作流 %[2]s/%[3]s 的步骤 %[1]s"
+"step “%s” of the workflow %s/%s": "工作流 %[2]s/%[3]s 的步骤 %[1]s"
 An earlier run is still open. Wait for it, or kill it.: 之前的运行尚未结束。请等待其结束，或将其终止。
 Starts one run, after any that is open. A pause does not stop it.: 启动一次运行，排在进行中的运行之后。暂停对它无效。
 Kills the running steps and cancels the rest, even those that always run. The run can be resumed.: 终止运行中的步骤并取消其余步骤，包括“总是”执行的步骤。之后可以续跑。
