@@ -80,7 +80,7 @@ func (l *leader) lead(ctx context.Context) error {
 		}
 	})
 	follower.Go(func() { cancel(reloadError{l.term.Follow(ctx, feed)}) })
-	m, err := machine.Restore(l.Lease.ID, records, time.Now())
+	m, err := machine.Restore(l.Lease.Name(), l.Lease.ID, records, time.Now())
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func (m *Machine) cancelDoomed(j *jobState, c *chunk, w *storepb.Work, newestFir
 	switch run, listener := j.run(w.Run), c == j.listeners; {
 	case j.retiring:
 		m.cancel(j, c, w, w.Lanes, reasonRetired)
-	case run.Killed != "" && (!listener || w.Lanes == lanes.BeforeRun):
+	case run.Killed != "" && (!listener || w.Lanes != lanes.AfterRun):
 		m.cancel(j, c, w, w.Lanes, run.Killed)
 	case j.spec.Overlap == job.OverlapReplace && !listener && w.Stage != waiting && j.supersedes(newestFire, w):
 		m.cancel(j, c, w, w.Lanes, reasonReplaced)

@@ -15,6 +15,11 @@ func check(j *ledger.Job) error {
 	if slices.ContainsFunc(j.Layout.GetOwners(), func(i uint32) bool { return int(i) >= len(j.Layout.Instances) }) {
 		return errors.New("its layout names an owner that it does not list")
 	}
+	for i, node := range j.Layout.GetSteps() {
+		if slices.ContainsFunc(node.After, func(before uint32) bool { return int(before) >= i }) {
+			return errors.New("its steps are out of order")
+		}
+	}
 	runs, unfinished := map[uint64]*storepb.Run{}, map[uint64]int{}
 	var previous *storepb.Run
 	for _, r := range j.Progress.GetRuns() {
@@ -31,6 +36,9 @@ func check(j *ledger.Job) error {
 			return errors.New("it has a chunk with no work")
 		}
 		for _, w := range c.Work {
+			if w.Stage == delegated && (j.Layout.GetShape() != workflowShape || lanes.Count(w.Lanes) != 1) {
+				return errors.New("it has a step that is not one of a workflow's")
+			}
 			if w.Lanes == 0 || w.Lanes&^lanesInPlay(runs[w.Run], index) != 0 {
 				return errors.New("it has work that is not part of any of its runs")
 			}
@@ -48,15 +56,20 @@ func check(j *ledger.Job) error {
 }
 
 func fitsLayout(r *storepb.Run, layout *storepb.Layout) bool {
-	if layout.GetBroadcast() {
-		return len(r.Targets) == int(r.Total) && r.Total <= job.MaxShards
+	switch {
+	case layout == nil || r.Shape != layout.Shape || r.Total > job.MaxShards:
+		return false
+	case layout.Broadcast:
+		return len(r.Targets) == int(r.Total)
+	case r.Shape == workflowShape && len(layout.Steps) != int(r.Total):
+		return false
 	}
-	return len(r.Targets) == 0 && int(r.Total) == layout.Total()
+	return len(r.Targets) == 0 && (int(r.Total) == layout.Total() || r.Shape == mapShape || r.Shape == tasksShape)
 }
 
 // lanesInPlay returns the lanes of a chunk in which a run, if any, can have work.
 func lanesInPlay(r *storepb.Run, chunk uint32) uint64 {
-	if chunk == lanes.ListenerChunk {
+	if chunk == lanes.ListenerChunk && r.GetShape() != workflowShape {
 		return r.GetListeners()
 	}
 	return lanes.All(chunk, int(r.GetTotal()))

@@ -18,13 +18,6 @@ func (j *jobState) checkpointKey(run uint64, shard int) ledger.Key {
 	return ledger.Key{Kind: storepb.Kind_KIND_CHECKPOINT, Job: j.name, Index: uint64(shard), Run: run}
 }
 
-func (j *jobState) setCheckpoint(key ledger.Key, checkpoint *storepb.Checkpoint) {
-	if j.checkpoints == nil {
-		j.checkpoints = map[ledger.Key]*storepb.Checkpoint{}
-	}
-	j.checkpoints[key] = checkpoint
-}
-
 // foldCheckpoint stores a checkpoint, if its attempt still holds the lane.
 func (m *Machine) foldCheckpoint(from store.InstanceID, saved *storepb.SavedCheckpoint) {
 	j, c := m.find(saved.Job, saved.Shard/lanes.Width)
@@ -45,7 +38,7 @@ func (m *Machine) foldCheckpoint(from store.InstanceID, saved *storepb.SavedChec
 		return // a late copy of a report
 	}
 	checkpoint.Cut, checkpoint.FireTime = j.layout.Cut, j.run(c.Work[i].Run).FireTime
-	j.setCheckpoint(key, checkpoint)
+	put(&j.checkpoints, key, checkpoint)
 	m.ledger.Put(key, checkpoint)
 	m.out.bytes += len(checkpoint.Data)
 }

@@ -128,7 +128,9 @@ func (m *Machine) resolve(j *jobState) {
 	}
 	j.spec, j.schedule, j.fault = spec, sched, ""
 	j.scheduled = len(spec.ScheduleSpec().Triggers) > 0
-	j.disabled = nil
+	if j.disabled, j.shaped = nil, shapedLayout(spec); j.shaped != nil {
+		return
+	}
 	for _, shard := range control.Control.GetDisabledShards() {
 		j.disabled = withLane(j.disabled, shard)
 	}

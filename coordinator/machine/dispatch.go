@@ -35,7 +35,11 @@ func (m *Machine) dispatch(j *jobState, c *chunk, w *storepb.Work, set uint64) {
 	switch run := j.run(w.Run); {
 	case isBroadcast(run) && c != j.listeners:
 		shares = m.placeOnTargets(j, c, w, set)
+	case !j.hasTaker && run.Shape == tasksShape && w.Attempts == 0:
+		m.requeue(j, c, w, set, m.now, reasonHandedBack) // where it can still be cancelled
 	case !j.hasTaker:
+	case j.goesByRoom(c):
+		shares = m.placeByRoom(j, c, set)
 	case c == j.listeners:
 		shares = []share{{m.listenerHost(j, set), set}}
 	default:
@@ -50,7 +54,8 @@ func (m *Machine) dispatch(j *jobState, c *chunk, w *storepb.Work, set uint64) {
 		sent := c.split(w, s.set, dispatched)
 		sent.Attempts++
 		sent.Instance, sent.Token = uint64(s.to.id), m.issue(n)
-		s.to.busy += n
+		j.charge(c, s.to, n)
+		m.clearPayloads(j, c, sent)
 		inbox := &m.mailTo(s.to.id).inbox
 		inbox.Dispatches = append(inbox.Dispatches, m.describe(j, c, sent))
 		m.askToYield(j, c, sent)
@@ -64,12 +69,16 @@ func (m *Machine) describe(j *jobState, c *chunk, w *storepb.Work) *storepb.Disp
 		Job: j.name, Run: run.Id, RunName: cmp.Or(run.Alias, run.Name), FireTime: run.FireTime, Total: run.Total,
 		Param: j.progress.Params[run.Param], Chunk: c.index, Lanes: w.Lanes, Token: w.Token, Attempt: w.Attempts,
 		Timeout: j.spec.Timeout.Microseconds(), Priority: int32(j.spec.Priority), Limit: uint32(j.spec.MaxShardsPerInstance),
-		Continuous: run.Until != 0,
+		Continuous: run.Until != 0, Shape: run.Shape, Parent: run.Parent,
+	}
+	_, _, d.KeepOutput = m.outputShelf(j, c, w)
+	if j.goesByRoom(c) {
+		d.Limit, d.Tasks = 0, m.tasksIn(j, c, w)
 	}
 	if run.Alias != "" {
 		d.OwnName = run.Label()
 	}
-	m.out.bytes += recordBytes + len(d.Job) + len(d.Param) + len(d.RunName) + len(d.OwnName)
+	m.out.bytes += recordBytes + len(d.Job) + len(d.Param) + len(d.RunName) + len(d.OwnName) + parentBulk(run.Parent)
 	if c == j.listeners {
 		d.Limit, d.Summary = 0, summary(run)
 		m.out.bytes += recordBytes + bulk(d.Summary)

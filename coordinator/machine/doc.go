@@ -17,6 +17,14 @@
 //	dispatch.go  work goes into an instance's inbox
 //	broadcast.go the same, where a lane is an instance
 //	listeners.go the calls before and after a run, which are work too
+//	shape.go     jobs whose shards are not those of a layout:
+//	  maps.go      a split makes them, and a reduce follows
+//	  tasks.go     they are delayed tasks
+//	  room.go      both kinds go wherever there is room
+//	  workflow.go  they are steps, each a run of another job
+//	  steps.go     such a run answers its workflow
+//	  kept.go      a failed workflow can be resumed
+//	parcels.go   payloads and results are stored, and deleted
 //	retry.go     what becomes of work whose attempt failed
 //	checkpoints.go what an attempt leaves for the next
 //	cancel.go    work is ended for good

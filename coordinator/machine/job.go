@@ -5,6 +5,7 @@ import (
 
 	"github.com/shardcron/shardcron/internal/lanes"
 	"github.com/shardcron/shardcron/internal/ledger"
+	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/job"
 	"github.com/shardcron/shardcron/proto/storepb"
 	"github.com/shardcron/shardcron/schedule"
@@ -23,6 +24,14 @@ type jobState struct {
 
 	checkpoints map[ledger.Key]*storepb.Checkpoint
 	sweep       []ledger.Key // checkpoints that may be of no more use
+
+	tasks   map[ledger.Key]*storepb.Task
+	claims  []store.RequestFiled     // due tasks that are in no run yet
+	out     map[store.InstanceID]int // dispatched subtasks or tasks
+	starved []*chunk                 // may have work that waits for room
+	steps   map[ledger.Key]*storepb.Step
+	kept    []*storepb.Kept // oldest first
+	shaped  *storepb.Layout // what the spec asks for, if it has a shape
 
 	hasTaker  bool              // some instance can be given a shard
 	disabled  map[uint32]uint64 // lanes, by chunk
@@ -65,14 +74,27 @@ func (m *Machine) addJob(name string, stored *ledger.Job) *jobState {
 
 func (j *jobState) key(kind storepb.Kind) ledger.Key { return ledger.Key{Kind: kind, Job: j.name} }
 
+// put sets an entry of a map that most jobs have no use for.
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+}
+
 func (j *jobState) setLayout(layout *storepb.Layout) {
 	j.layout = layout
-	n := lanes.Chunks(layout.Total())
-	for _, r := range j.openRuns() { // a broadcast may have begun with more instances
-		n = max(n, lanes.Chunks(int(r.Total)))
+	total := layout.Total()
+	for _, r := range j.openRuns() { // one may have a total of its own
+		total = max(total, int(r.Total))
 	}
-	j.chunks = j.chunks[:min(n, len(j.chunks))]
-	for i := len(j.chunks); i < n; i++ {
+	j.chunks = j.chunks[:min(lanes.Chunks(total), len(j.chunks))]
+	j.growTo(total)
+}
+
+// growTo makes sure that the job has chunks for this many shards.
+func (j *jobState) growTo(total int) {
+	for i := len(j.chunks); i < lanes.Chunks(total); i++ {
 		j.chunks = append(j.chunks, newChunk(uint32(i)))
 	}
 }
@@ -125,7 +147,8 @@ func (m *Machine) tend(j *jobState) {
 			m.enqueue(j)
 			break
 		}
-		if !m.advanceNext(j) && !m.admit(j) && !m.takeTrigger(j) && !m.fire(j) && !m.sweepCheckpoint(j) {
+		if !m.advanceNext(j) && !m.feed(j) && !m.takeClaim(j) && !m.admit(j) && !m.takeTrigger(j) && !m.fire(j) &&
+			!m.sweepCheckpoint(j) && !m.expireKept(j) {
 			break
 		}
 	}
@@ -138,7 +161,7 @@ func (m *Machine) tend(j *jobState) {
 	for c := range j.allChunks {
 		wake = min(wake, c.wake)
 	}
-	m.agenda.set(j, min(wake, m.nextFireWake(j), j.nextClose()))
+	m.agenda.set(j, min(wake, m.nextFireWake(j), j.nextClose(), j.nextExpiry()))
 }
 
 func (m *Machine) saveProgress(j *jobState) {

@@ -18,6 +18,7 @@ const (
 	resuming   = storepb.Stage_STAGE_RESUMING
 	orphaned   = storepb.Stage_STAGE_ORPHANED
 	parked     = storepb.Stage_STAGE_PARKED
+	delegated  = storepb.Stage_STAGE_DELEGATED
 )
 
 // chunk is the unfinished work of 64 lanes.
@@ -26,6 +27,8 @@ type chunk struct {
 	index   uint32
 	touched bool  // is in jobState.touched
 	changed bool  // must be stored
+	hungry  bool  // has work that waits for room
+	starved bool  // is in jobState.starved
 	wake    int64 // the earliest end of a backoff
 }
 
@@ -110,6 +113,7 @@ func (m *Machine) saveChunk(j *jobState, c *chunk) {
 // end takes some lanes from w and gives their shards an outcome.
 func (m *Machine) end(j *jobState, c *chunk, w *storepb.Work, set uint64, outcome storepb.Outcome, reason string) {
 	c.take(w, set)
+	m.endTasks(j, c, w, set, outcome, reason)
 	m.finish(j, c, w.Run, set, outcome, reason)
 }
 
@@ -128,6 +132,10 @@ func (m *Machine) advanceNext(j *jobState) bool {
 // takes. Each loop sees the work that was there when it began, and not what it
 // splits off.
 func (m *Machine) advance(j *jobState, c *chunk) {
+	if j.layout.Shape == workflowShape {
+		m.advanceSteps(j, c)
+		return
+	}
 	newestFire := j.newestFire()
 	for w := range m.whileRoom(j, c) {
 		m.cancelDoomed(j, c, w, newestFire)
@@ -165,7 +173,7 @@ func (m *Machine) whileRoom(j *jobState, c *chunk) iter.Seq[*storepb.Work] {
 // startWork dispatches what may go. Work that holds its lanes goes first, and
 // the rest in the order of its runs.
 func (m *Machine) startWork(j *jobState, c *chunk, newestFire uint64) {
-	c.wake = never
+	c.wake, c.hungry = never, false
 	slices.SortStableFunc(c.Work, func(a, b *storepb.Work) int { return cmp.Compare(a.Run, b.Run) })
 	busy := c.lanesOf(j.laneSize(), holdsLanes)
 	var busyTargets []uint64

@@ -8,30 +8,56 @@ import (
 	"github.com/shardcron/shardcron/proto/storepb"
 )
 
-// A run's listeners are work like its shards, in a chunk of their own. So they
-// are called once across the app, and again only after a crash.
+// A run's listeners, and a map's split and reduce, are work like its shards, in
+// a chunk of their own. So they are called once across the app, and again only
+// after a crash. The order is before-run, split, the shards, reduce, after-run.
 
-// preparing reports whether a run's shards wait for its before-run listener.
-func preparing(r *storepb.Run) bool { return r.Listeners&lanes.BeforeRun != 0 }
+// preparing reports whether a run's shards wait for a call.
+func preparing(r *storepb.Run) bool { return r.Listeners&(lanes.BeforeRun|lanes.Split) != 0 }
 
-// callBefore notes which listeners a run that opens has, and calls the first.
-func (m *Machine) callBefore(j *jobState, run *storepb.Run) {
-	for _, o := range j.offers {
-		run.Listeners |= o.listeners & (lanes.BeforeRun | lanes.AfterRun)
+// isListener tells a listener from a shard, a split or a reduce, which follow
+// the job's retry and failover.
+func (j *jobState) isListener(c *chunk, set uint64) bool {
+	return c == j.listeners && set&(lanes.BeforeRun|lanes.AfterRun) != 0
+}
+
+// noteCalls notes which calls a run that opens has.
+func (j *jobState) noteCalls(run *storepb.Run) {
+	possible := uint64(lanes.BeforeRun | lanes.AfterRun)
+	switch run.Shape {
+	case mapShape:
+		run.Listeners, possible = lanes.Split, possible|lanes.Reduce
+	case tasksShape, workflowShape:
+		return
 	}
-	if preparing(run) {
-		m.call(j, run, lanes.BeforeRun)
+	for _, o := range j.offers {
+		run.Listeners |= o.listeners & possible
 	}
 }
 
-// callAfter calls the listener of a run whose shards have all ended, and
+// callBefore makes the next call that a run's shards wait for, if there is one.
+func (m *Machine) callBefore(j *jobState, run *storepb.Run) {
+	switch {
+	case run.Listeners&lanes.BeforeRun != 0:
+		m.call(j, run, lanes.BeforeRun)
+	case run.Listeners&lanes.Split != 0:
+		m.call(j, run, lanes.Split)
+	}
+}
+
+// callAfter makes the next call of a run whose shards have all ended, and
 // reports whether there is one to wait for.
 func (m *Machine) callAfter(j *jobState, run *storepb.Run) bool {
-	if run.Listeners == 0 {
-		return false
+	if outcomeOf(run) != storepb.Outcome_OUTCOME_SUCCEEDED {
+		run.Listeners &^= lanes.Reduce // a part of the results would make a wrong total
 	}
-	m.call(j, run, lanes.AfterRun)
-	return true
+	switch {
+	case run.Listeners&lanes.Reduce != 0:
+		m.call(j, run, lanes.Reduce)
+	case run.Listeners != 0:
+		m.call(j, run, lanes.AfterRun)
+	}
+	return run.Listeners != 0
 }
 
 func (m *Machine) call(j *jobState, run *storepb.Run, lane uint64) {

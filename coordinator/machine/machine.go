@@ -22,6 +22,7 @@ const (
 
 // Machine is the state of one app, as its leader holds it.
 type Machine struct {
+	app  string
 	self store.InstanceID
 	now  int64
 	// settled is when the members count as complete after a cold start, which

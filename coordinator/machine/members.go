@@ -27,6 +27,7 @@ type member struct {
 	drained  bool // an operator has said that it gets no shards
 	labels   map[string]string
 	weight   int
+	capacity int      // how many attempts it runs at once; 0 for any number
 	catalog  *catalog // nil unless alive
 	busy     int      // its dispatched attempts
 }
@@ -114,7 +115,7 @@ func (m *Machine) setInstance(e store.InstanceSet) {
 		p.alive, m.roster = true, append(m.roster, p)
 	}
 	p.draining, p.catalog = e.Instance.GetDraining(), m.catalogOf(e.Instance)
-	p.labels, p.weight = e.Instance.GetLabels(), int(e.Instance.GetWeight())
+	p.labels, p.weight, p.capacity = e.Instance.GetLabels(), int(e.Instance.GetWeight()), int(e.Instance.GetCapacity())
 	m.rosterChanged = true
 }
 
@@ -156,18 +157,31 @@ func (m *Machine) removeInstance(id store.InstanceID) {
 	m.roster = slices.DeleteFunc(m.roster, func(q *member) bool { return q == p })
 	m.rosterChanged = true
 	m.mailTo(id).DropInbox = m.counters.Token
-	m.release(id, 0)
+	m.forgetIfDone(p)
 }
 
-// release takes n attempts off a member's account. A dead member is remembered
-// until the last is off, since how it ended decides what becomes of them.
-func (m *Machine) release(id store.InstanceID, n int) {
-	p := m.members[id]
-	if p == nil {
-		return
+// charge puts n attempts in one of the job's chunks on a member's account.
+func (j *jobState) charge(c *chunk, p *member, n int) {
+	if p.busy += n; j.goesByRoom(c) {
+		if put(&j.out, p.id, j.out[p.id]+n); j.out[p.id] == 0 {
+			delete(j.out, p.id)
+		}
 	}
-	if p.busy -= n; p.busy == 0 && !p.alive {
-		delete(m.members, id)
+}
+
+// release takes n attempts of dispatched work off its member's account.
+func (m *Machine) release(j *jobState, c *chunk, w *storepb.Work, n int) {
+	if p := m.members[store.InstanceID(w.Instance)]; p != nil {
+		j.charge(c, p, -n)
+		m.forgetIfDone(p)
+	}
+}
+
+// forgetIfDone remembers a dead member until its last attempt is off its
+// account, since how it ended decides what becomes of them.
+func (m *Machine) forgetIfDone(p *member) {
+	if p.busy == 0 && !p.alive {
+		delete(m.members, p.id)
 		m.ledger.Delete(p.key())
 	}
 }

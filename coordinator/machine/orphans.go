@@ -6,7 +6,6 @@ import (
 
 	"github.com/shardcron/shardcron/failover"
 	"github.com/shardcron/shardcron/internal/lanes"
-	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/proto/storepb"
 )
 
@@ -23,13 +22,14 @@ func (m *Machine) abandoned(j *jobState, c *chunk, w *storepb.Work, p *member) {
 				Shard: uint32(shard), Ending: storepb.Ending_ENDING_ORPHANED,
 				Lag: sent - j.run(w.Run).FireTime, Duration: m.now - sent,
 			})
+			m.noteTask(j, w, results[len(results)-1])
 		}
 		m.recordAttempts(j, w, results)
 	} else if w.Killed == "" {
 		j.handBack(c, w, w.Lanes)
 	}
 	m.failOver(j, c, w, w.Lanes, true)
-	m.release(store.InstanceID(w.Instance), n)
+	m.release(j, c, w, n)
 }
 
 // handBack undoes a dispatch whose handlers were never called.
@@ -55,7 +55,7 @@ func (m *Machine) failOver(j *jobState, c *chunk, w *storepb.Work, set uint64, d
 		return
 	}
 	policy := failover.Policy{Enabled: *j.spec.Failover, Max: j.spec.MaxFailovers}
-	if c == j.listeners {
+	if j.isListener(c, set) {
 		policy.Enabled = true // a listener is called again after a crash, whatever the shards do
 	}
 	m.forgive(j, w)

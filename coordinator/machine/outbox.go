@@ -2,6 +2,7 @@ package machine
 
 import (
 	"errors"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -32,8 +33,31 @@ type outbox struct {
 	dropJournal uint64
 	retired     []string
 	handled     []store.RequestFiled
-	notices     []Notice
-	resharded   []Resharded
+	posted      []posted
+	parcels     []parcel
+	dropShelves []store.Shelf
+	tasks       []store.TaskEnd
+	// writes counts those of the last four that cost operations of their own.
+	writes    int
+	notices   []Notice
+	resharded []Resharded
+}
+
+// posted is a request for this app or another.
+type posted struct {
+	app, job, name string
+	request        *storepb.Request
+}
+
+func (m *Machine) post(app, job, name string, request *storepb.Request) {
+	request.Order = uint32(len(m.out.posted))
+	m.out.posted = append(m.out.posted, posted{app, job, name, request})
+	m.countWrite(len(app) + len(job) + len(name) + proto.Size(request))
+}
+
+func (m *Machine) countWrite(size int) {
+	m.out.writes++
+	m.out.bytes += keyBytes + size
 }
 
 type mail struct {
@@ -42,7 +66,8 @@ type mail struct {
 }
 
 func (m *Machine) full() bool {
-	return m.out.bytes+m.ledger.Pending() >= batchBytes || len(m.out.mail)+len(m.out.retired)+len(m.out.handled) >= batchTargets
+	return m.out.bytes+m.ledger.Pending() >= batchBytes ||
+		len(m.out.mail)+len(m.out.retired)+len(m.out.handled)+m.out.writes >= batchTargets
 }
 
 func (m *Machine) mailTo(id store.InstanceID) *mail {
@@ -63,7 +88,7 @@ func (m *Machine) flush() (Output, error) {
 	out := m.out
 	m.out = outbox{}
 	result := Output{Journal: out.journal, Notices: out.notices, Resharded: out.resharded}
-	if m.ledger.Pending() == 0 && len(out.mail)+len(out.handled) == 0 && out.journal == nil && out.dropJournal == 0 {
+	if m.ledger.Pending() == 0 && len(out.mail)+len(out.handled)+out.writes == 0 && out.journal == nil && out.dropJournal == 0 {
 		return result, nil
 	}
 	var failure error
@@ -72,7 +97,19 @@ func (m *Machine) flush() (Output, error) {
 		failure = errors.Join(failure, err)
 		return data
 	}
-	b := &store.Batch{Number: m.issue(1), DropJournal: out.dropJournal, Retired: out.retired, Handled: out.handled}
+	b := &store.Batch{
+		Number: m.issue(1), DropJournal: out.dropJournal, Retired: out.retired, Handled: out.handled,
+		DropShelves: out.dropShelves, Tasks: out.tasks,
+	}
+	for _, p := range out.posted {
+		b.Posted = append(b.Posted, store.Posted{App: p.app, Job: p.job, Name: p.name, Request: encode(p.request)})
+	}
+	for _, p := range out.parcels {
+		// etcd refuses to put and delete one key in one transaction.
+		if !slices.Contains(out.dropShelves, p.shelf) && !slices.Contains(out.dropShelves, p.shelf.Whole()) {
+			b.Parcels = append(b.Parcels, store.Parcel{Shelf: p.shelf, Number: p.numberIn(b), Data: encode(p.Parcel)})
+		}
+	}
 	for _, box := range out.mail {
 		box.Inbox = encode(&box.inbox)
 		b.Mail = append(b.Mail, box.Mail)

@@ -60,7 +60,14 @@ func (j *jobState) crowded(c *chunk, run *storepb.Run, n int, match func(*storep
 // overlap applies the job's overlap policy to a fire as a whole. Once the run
 // opens, the same policy is applied to each lane.
 func (m *Machine) overlap(j *jobState, at int64) {
-	j.touchAll() // older work may now be superseded, or have to give way
+	j.touchAll()                                                     // older work may now be superseded, or have to give way
+	if j.spec.Overlap == job.OverlapReplace && j.layout.Shape != 0 { // its runs go as a whole
+		for _, r := range j.openRuns() {
+			if isFire(r) && r.Killed == "" {
+				m.killRun(j, r, reasonReplaced)
+			}
+		}
+	}
 	switch first := slices.IndexFunc(j.progress.Runs, isQueuedFire); {
 	case j.spec.Overlap == job.OverlapQueue:
 		if j.countRuns(isQueuedFire) >= j.spec.QueueLimit {

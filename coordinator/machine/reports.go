@@ -19,6 +19,12 @@ func (m *Machine) fold(e store.ReportFiled) (done bool) {
 		}
 		m.foldCheckpoint(e.From, report.Checkpoints[0])
 	}
+	for ; len(report.Subtasks) > 0; report.Subtasks = report.Subtasks[1:] {
+		if m.full() {
+			return false
+		}
+		m.foldSubtasks(e.From, report.Subtasks[0])
+	}
 	for ; len(report.Results) > 0; report.Results = report.Results[1:] {
 		if m.full() {
 			return false
@@ -83,6 +89,9 @@ func (m *Machine) foldWork(j *jobState, c *chunk, w *storepb.Work, results []*st
 		if r.Ending <= 0 || int(r.Ending) >= len(by) {
 			r.Ending, r.Error = storepb.Ending_ENDING_FAILED, "the attempt ended in a way that this leader's release does not know"
 		}
+		m.keepOutput(j, c, w, r)
+		j.noteSplit(c, w, r)
+		m.noteTask(j, w, r)
 		ended |= lane
 		by[r.Ending] |= lane
 		if r.Ending != storepb.Ending_ENDING_DECLINED {
@@ -105,7 +114,7 @@ func (m *Machine) foldWork(j *jobState, c *chunk, w *storepb.Work, results []*st
 	m.end(j, c, w, w.Lanes&by[storepb.Ending_ENDING_SUCCEEDED], storepb.Outcome_OUTCOME_SUCCEEDED, "")
 	m.end(j, c, w, w.Lanes&by[storepb.Ending_ENDING_FAILED], storepb.Outcome_OUTCOME_FAILED, "")
 	m.failOver(j, c, w, w.Lanes&ended, false)
-	m.release(store.InstanceID(w.Instance), lanes.Count(ended))
+	m.release(j, c, w, lanes.Count(ended))
 }
 
 func (m *Machine) noteFailure(j *jobState, w *storepb.Work, shard int, text string) {

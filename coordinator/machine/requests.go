@@ -28,10 +28,19 @@ func (m *Machine) takeRequest(e store.RequestFiled) (done bool) {
 		i, _ := slices.BinarySearchFunc(line, e, store.RequestFiled.Compare)
 		m.triggers[e.Job] = slices.Insert(line, i, e)
 	case *storepb.Request_Kill:
-		if j != nil && !j.damaged && !m.kill(j, action.Kill) {
+		if j == nil || j.damaged {
+			m.withdrawStep(e.Job, action.Kill)
+		} else if !m.kill(j, action.Kill) {
 			return false
 		}
 		m.handled(e)
+	case *storepb.Request_StepEnded:
+		m.stepEnded(e.Job, action.StepEnded)
+		m.handled(e)
+	case *storepb.Request_Tasks:
+		if j != nil {
+			j.claims = append(j.claims, e)
+		}
 	case *storepb.Request_Delete:
 		if j != nil && !m.delete(j) {
 			return false
@@ -66,16 +75,23 @@ func (m *Machine) takeTrigger(j *jobState) bool {
 	return true
 }
 
-func (m *Machine) queueTrigger(j *jobState, i int) *storepb.Run {
-	line := m.triggers[j.name]
-	e, t := line[i], line[i].Request.GetTrigger()
-	if m.triggers[j.name] = slices.Delete(line, i, i+1); len(line) == 1 {
-		delete(m.triggers, j.name)
+// leaveLine takes a job's i-th trigger out of line, and has its request deleted.
+func (m *Machine) leaveLine(job string, i int) store.RequestFiled {
+	line := m.triggers[job]
+	e := line[i]
+	if m.triggers[job] = slices.Delete(line, i, i+1); len(line) == 1 {
+		delete(m.triggers, job)
 	}
 	m.handled(e)
+	return e
+}
+
+func (m *Machine) queueTrigger(j *jobState, i int) *storepb.Run {
+	e := m.leaveLine(j.name, i)
+	t := e.Request.GetTrigger()
 	run := &storepb.Run{
 		Source: storepb.Source_SOURCE_REQUEST, Name: e.Name, Alias: t.Alias, FireTime: t.FireTime,
-		OwnParam: t.Param != nil, Param: m.keepParam(j, t.GetParam()),
+		OwnParam: t.Param != nil, Param: m.keepParam(j, t.GetParam()), Parent: t.Parent, Lineage: t.Resumes,
 	}
 	if len(t.Only) > 0 {
 		run.Only, run.OnlyOf = t.Only, t.Total

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/shardcron/shardcron/job"
 	"github.com/shardcron/shardcron/proto/storepb"
 	"github.com/shardcron/shardcron/sharding"
@@ -37,9 +39,15 @@ func (m *Machine) awaitsReshard(j *jobState) bool {
 // checkCut finds out whether the job is to be cut up anew. Shard parameters
 // count: like the total, they say which rows a shard stands for.
 func (j *jobState) checkCut() {
-	broadcast := j.spec.Mode == job.ModeBroadcast
-	j.recut = j.schedule != nil && (j.layout.Broadcast != broadcast ||
-		!broadcast && (j.layout.Total() != j.spec.Shards || !maps.Equal(j.layout.ShardParams, storedParams(j.spec.ShardParams))))
+	switch broadcast := j.spec.Mode == job.ModeBroadcast; {
+	case j.schedule == nil:
+		j.recut = false
+	case j.shaped != nil || j.layout.Shape != 0:
+		j.recut = j.shaped.GetShape() != j.layout.Shape || j.shaped.GetGraph() != j.layout.Graph
+	default:
+		j.recut = j.layout.Broadcast != broadcast ||
+			!broadcast && (j.layout.Total() != j.spec.Shards || !maps.Equal(j.layout.ShardParams, storedParams(j.spec.ShardParams)))
+	}
 }
 
 func storedParams(params map[int]string) map[uint32]string {
@@ -67,7 +75,10 @@ func (m *Machine) Reshard(planner Planner) {
 	var tasks []sharding.Task
 	for _, j := range m.jobList {
 		owners := ownersAmong(cmp.Or(j.planned, j.layout), position)
-		switch task, ok := j.task(peers, owners); {
+		switch task, ok := j.toPlan(peers, owners); {
+		case ok && j.cutsNow() && j.shaped != nil:
+			j.planned = proto.CloneOf(j.shaped)
+		case ok && !j.cutsNow() && j.layout.Shape != 0: // it has nothing to place
 		case ok && j.plansBroadcast():
 			j.planned = layoutOf(sharding.Placement{Owners: task.Candidates}, peers)
 			j.planned.Broadcast = true
@@ -95,7 +106,9 @@ func (m *Machine) Reshard(planner Planner) {
 }
 
 // cutsNow reports whether the next layout takes the spec's total and parameters.
-func (j *jobState) cutsNow() bool { return j.recut && len(j.openRuns()) == 0 }
+func (j *jobState) cutsNow() bool {
+	return j.recut && len(j.openRuns()) == 0 && !j.hasClaim()
+}
 
 func (j *jobState) plansBroadcast() bool {
 	if j.cutsNow() {
@@ -104,8 +117,8 @@ func (j *jobState) plansBroadcast() bool {
 	return j.layout.Broadcast
 }
 
-// task says what to plan for the job, if anything.
-func (j *jobState) task(peers []*member, previous []int) (sharding.Task, bool) {
+// toPlan says what to plan for the job, if anything.
+func (j *jobState) toPlan(peers []*member, previous []int) (sharding.Task, bool) {
 	if !j.stale || j.damaged || j.schedule == nil {
 		return sharding.Task{}, false
 	}
@@ -130,7 +143,7 @@ func ownersAmong(layout *storepb.Layout, position map[uint64]int) []int {
 			positions[i] = sharding.Nobody
 		}
 	}
-	owners := make([]int, layout.Total())
+	owners := make([]int, len(layout.Owners))
 	for shard, i := range layout.Owners {
 		owners[shard] = positions[i]
 	}
@@ -168,7 +181,8 @@ func (m *Machine) applyPlan(j *jobState) {
 	if plan == nil {
 		return
 	}
-	sameCut := plan.Broadcast == old.Broadcast && plan.Total() == old.Total() && maps.Equal(plan.ShardParams, old.ShardParams)
+	sameCut := plan.Broadcast == old.Broadcast && plan.Shape == old.Shape && plan.Graph == old.Graph &&
+		plan.Total() == old.Total() && maps.Equal(plan.ShardParams, old.ShardParams)
 	if sameCut && plan.Fallback == old.Fallback && slices.Equal(plan.Instances, old.Instances) && slices.Equal(plan.Owners, old.Owners) {
 		return
 	}
@@ -179,7 +193,9 @@ func (m *Machine) applyPlan(j *jobState) {
 		plan.Cut = plan.Token
 		j.suspectCheckpoints()
 	}
-	m.out.resharded = append(m.out.resharded, Resharded{j.name, plan, m})
+	if plan.Shape == 0 {
+		m.out.resharded = append(m.out.resharded, Resharded{j.name, plan, m})
+	}
 	j.setLayout(plan)
 	j.checkCut()
 	j.touchAll()

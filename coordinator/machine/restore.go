@@ -16,9 +16,9 @@ import (
 
 // Restore returns the machine of leader self, from all of an app's records as
 // they stood at one revision.
-func Restore(self store.InstanceID, records []store.Event, now time.Time) (*Machine, error) {
+func Restore(app string, self store.InstanceID, records []store.Event, now time.Time) (*Machine, error) {
 	m := &Machine{
-		self: self, now: now.UnixMicro(), reshardAt: never, ledger: ledger.New(),
+		app: app, self: self, now: now.UnixMicro(), reshardAt: never, ledger: ledger.New(),
 		members: map[store.InstanceID]*member{}, jobs: map[string]*jobState{}, controls: map[string]store.ControlSet{},
 		triggers: map[string][]store.RequestFiled{}, rosterChanged: true,
 	}
@@ -108,7 +108,7 @@ func (m *Machine) restoreLedger() {
 			j.chunk(index).Chunk = c
 			for _, w := range c.Work {
 				if p := m.members[store.InstanceID(w.Instance)]; p != nil {
-					p.busy += lanes.Count(w.Lanes)
+					j.charge(j.chunk(index), p, lanes.Count(w.Lanes))
 				}
 			}
 		}
@@ -116,7 +116,22 @@ func (m *Machine) restoreLedger() {
 	}
 	for key, checkpoint := range state.Checkpoints {
 		if j := m.jobs[key.Job]; j != nil {
-			j.setCheckpoint(key, checkpoint)
+			put(&j.checkpoints, key, checkpoint)
+		}
+	}
+	for key, task := range state.Tasks {
+		if j := m.jobs[key.Job]; j != nil {
+			put(&j.tasks, key, task)
+		}
+	}
+	for key, step := range state.Steps {
+		if j := m.jobs[key.Job]; j != nil {
+			put(&j.steps, key, step)
+		}
+	}
+	for key, kept := range state.Kept {
+		if j := m.jobs[key.Job]; j != nil {
+			j.keep(kept)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/shardcron/shardcron/internal/lanes"
+	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/job"
 	"github.com/shardcron/shardcron/proto/storepb"
 )
@@ -68,7 +69,8 @@ func (j *jobState) newestFire() uint64 {
 
 // bulk is about how much a run holds beyond its fixed fields.
 func bulk(r *storepb.Run) int {
-	return len(r.Name) + len(r.Alias) + len(r.Killed) + len(r.ShardKilled) + 8*(len(r.Only)+len(r.Targets)+2*len(r.KilledShards))
+	return len(r.Name) + len(r.Alias) + len(r.Killed) + len(r.ShardKilled) + parentBulk(r.Parent) +
+		8*(len(r.Only)+len(r.Targets)+2*len(r.KilledShards)+2*len(r.Undone))
 }
 
 func (m *Machine) queueRun(j *jobState, run *storepb.Run) {
@@ -91,8 +93,11 @@ func (j *jobState) canOpen() bool {
 	if n := len(open); j.recut || n >= maxOpenRuns || n > 0 && (size >= maxOpenBytes || j.oneLane() || preparing(open[n-1])) {
 		return false
 	}
-	if j.layout.Broadcast {
+	switch {
+	case j.layout.Broadcast:
 		return j.anyTargetFree()
+	case j.layout.Shape != 0:
+		return len(open) < allowedAtOnce
 	}
 	return slices.ContainsFunc(j.chunks, func(c *chunk) bool {
 		return c.lanesOf(j.laneSize(), occupies) != lanes.All(c.index, j.layout.Total())
@@ -101,8 +106,8 @@ func (j *jobState) canOpen() bool {
 
 // oneLane reports whether the job's runs matter as a whole, and so never overlap.
 func (j *jobState) oneLane() bool {
-	return j.progress.Delay != nil ||
-		j.spec.Overlap != job.OverlapAllow && slices.ContainsFunc(j.offers, func(o *offer) bool { return o.listeners != 0 })
+	return j.progress.Delay != nil || j.spec.Overlap != job.OverlapAllow &&
+		(j.layout.Shape != 0 || j.countRuns(isStep) > 0 || slices.ContainsFunc(j.offers, func(o *offer) bool { return o.listeners != 0 }))
 }
 
 // blocksTrigger reports whether the job's open runs are all that a triggered run
@@ -134,10 +139,14 @@ func (m *Machine) admit(j *jobState) bool {
 		return false
 	case j.retiring:
 		m.killRun(j, run, reasonRetired)
+	case j.refuses(run) != "":
+		m.killRun(j, run, j.refuses(run))
 	case !j.runnable() || m.awaitsReshard(j) || !j.canOpen():
 		return false
 	case run.OnlyOf != 0 && int(run.OnlyOf) != j.layout.Total():
 		m.killRun(j, run, fmt.Sprintf("its shards were chosen out of %d, and the job now has %d", run.OnlyOf, j.layout.Total()))
+	case j.cannotResume(run) != "":
+		m.killRun(j, run, j.cannotResume(run))
 	default:
 		m.open(j, run)
 	}
@@ -154,6 +163,13 @@ func (m *Machine) open(j *jobState, run *storepb.Run) {
 		run.Targets = slices.Clone(j.layout.Instances)
 		m.out.bytes += bulk(run)
 	}
+	switch run.Shape = j.layout.Shape; run.Shape {
+	case mapShape:
+		run.Alias = "" // another split may number its subtasks otherwise
+	case workflowShape:
+		m.openWorkflow(j, run)
+	}
+	j.noteCalls(run)
 	m.callBefore(j, run)
 }
 
@@ -193,8 +209,11 @@ func (m *Machine) finish(j *jobState, c *chunk, id, set uint64, outcome storepb.
 		*counter(run, outcome) += uint32(lanes.Count(set))
 		m.dropCheckpoints(j, c, id, set)
 		m.reopenLater(run)
+		noteUndone(run, c, set, outcome)
 	}
-	if run.Ended() == run.Total && !m.callAfter(j, run) {
+	if preparing(run) {
+		m.callBefore(j, run)
+	} else if run.Ended() == run.Total && !m.callAfter(j, run) {
 		m.conclude(j, run)
 	}
 }
@@ -226,6 +245,13 @@ func (m *Machine) conclude(j *jobState, run *storepb.Run) {
 	if j.countRuns(func(r *storepb.Run) bool { return r.Param == run.Param }) == 0 {
 		delete(p.Params, run.Param)
 	}
+	switch run.Shape {
+	case mapShape:
+		m.dropShelf(store.PayloadShelf(m.app, j.name, run.Id).Whole())
+	case workflowShape:
+		m.closeWorkflow(j, u)
+	}
+	m.answer(j, run)
 	run.Only, run.Targets, run.KilledShards = nil, nil, nil // the journal has each shard's end
 	if p.Delay != nil {
 		p.Delay.IdleSince = m.now
@@ -244,7 +270,8 @@ func outcomeOf(r *storepb.Run) storepb.Outcome {
 		return storepb.Outcome_OUTCOME_LOST
 	case r.Cancelled > 0 || r.ListenerCancelled || r.Queued():
 		return storepb.Outcome_OUTCOME_CANCELLED
-	case r.Succeeded == 0:
+	case r.Shape == workflowShape: // with no failure, the steps that it skipped were not needed
+	case r.Succeeded == 0 && r.Skipped > 0:
 		return storepb.Outcome_OUTCOME_SKIPPED
 	case r.Skipped > 0:
 		return storepb.Outcome_OUTCOME_PARTIAL

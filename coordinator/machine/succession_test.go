@@ -66,7 +66,7 @@ func TestTokensGoOnRisingAfterEtcdIsRestored(t *testing.T) {
 
 func TestAnUnreadablePackIsRefusedWithTheRemedy(t *testing.T) {
 	damage := errors.New("damaged")
-	_, err := machine.Restore(0, []store.Event{store.PackWritten{Number: 1, Pack: &storepb.Pack{}, Err: damage}}, epoch)
+	_, err := machine.Restore("billing", 0, []store.Event{store.PackWritten{Number: 1, Pack: &storepb.Pack{}, Err: damage}}, epoch)
 	if !errors.Is(err, damage) || !strings.Contains(err.Error(), "restore etcd") {
 		t.Errorf("got %v", err)
 	}

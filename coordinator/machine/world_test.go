@@ -131,7 +131,7 @@ func (w *world) settle() time.Time {
 	for range 10_000 {
 		if w.m == nil {
 			var err error
-			w.m, err = machine.Restore(0, w.records(), w.now)
+			w.m, err = machine.Restore("billing", 0, w.records(), w.now)
 			w.check(err)
 		}
 		out, err := w.m.Step(w.now)

@@ -2,6 +2,8 @@ package store
 
 import (
 	"fmt"
+	"hash/crc32"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -24,4 +26,10 @@ func SplitRunID(id string) (app, job, name string, ok bool) {
 // time tells apart runs whose id has been used twice.
 func RetryKey(runID string, ended time.Time) string {
 	return fmt.Sprintf("retry of %s, ended %d", runID, ended.UnixMicro())
+}
+
+// StepRunName names the run of a job that is one step of a workflow's run. Run
+// ids are unique only within an app, so it has a hash of the workflow's address.
+func StepRunName(app, workflow string, run uint64, step int) string {
+	return fmt.Sprintf("%sstep~%s~%d~%08x", TriggerPrefix, strconv.FormatUint(run, 36), step, crc32.ChecksumIEEE([]byte(app+"/"+workflow)))
 }

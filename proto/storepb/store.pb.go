@@ -2850,7 +2850,10 @@ type Step struct {
 	// earlier ones of its lineage wrote, until it comes to the step itself.
 	By uint64 `protobuf:"varint,9,opt,name=by,proto3" json:"by,omitempty"`
 	// It succeeded in an earlier run of the lineage.
-	Carried       bool `protobuf:"varint,10,opt,name=carried,proto3" json:"carried,omitempty"`
+	Carried bool `protobuf:"varint,10,opt,name=carried,proto3" json:"carried,omitempty"`
+	// The run that last did more than carry it over. It stands for as long as no
+	// step before it has a later one.
+	DoneIn        uint64 `protobuf:"varint,11,opt,name=done_in,json=doneIn,proto3" json:"done_in,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2953,6 +2956,13 @@ func (x *Step) GetCarried() bool {
 		return x.Carried
 	}
 	return false
+}
+
+func (x *Step) GetDoneIn() uint64 {
+	if x != nil {
+		return x.DoneIn
+	}
+	return 0
 }
 
 // Kept is an unsuccessful run of a workflow that can be resumed. The steps and
@@ -4966,7 +4976,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x14\n" +
 	"\x05index\x18\x03 \x01(\x04R\x05index\x12\x14\n" +
 	"\x05value\x18\x04 \x01(\fR\x05value\x12\x10\n" +
-	"\x03run\x18\x05 \x01(\x04R\x03run\"\x91\x02\n" +
+	"\x03run\x18\x05 \x01(\x04R\x03run\"\xaa\x02\n" +
 	"\x04Step\x125\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x1b.shardcron.store.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\ablocked\x18\x02 \x01(\bR\ablocked\x12\x10\n" +
@@ -4979,7 +4989,8 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x05total\x18\b \x01(\rR\x05total\x12\x0e\n" +
 	"\x02by\x18\t \x01(\x04R\x02by\x12\x18\n" +
 	"\acarried\x18\n" +
-	" \x01(\bR\acarried\"]\n" +
+	" \x01(\bR\acarried\x12\x17\n" +
+	"\adone_in\x18\v \x01(\x04R\x06doneIn\"]\n" +
 	"\x04Kept\x12)\n" +
 	"\x03run\x18\x01 \x01(\v2\x17.shardcron.store.v1.RunR\x03run\x12\x14\n" +
 	"\x05param\x18\x02 \x01(\tR\x05param\x12\x14\n" +
