@@ -111,6 +111,7 @@ func (c *Candidate) serve(ctx context.Context, term *store.Term) error {
 	if c.GuardSpace {
 		guard.Go(func() { term.GuardSpace(ctx) })
 	}
+	guard.Go(func() { c.sweep(ctx, term.NewSweeper()) })
 
 	// An idle loop turns once a second, and a commit may take a few to time out.
 	patience := max(c.Lease.TTL, 5*time.Second)
@@ -126,5 +127,20 @@ func (c *Candidate) serve(ctx context.Context, term *store.Term) error {
 		return err
 	case <-stalled.C:
 		return fmt.Errorf("the leader's loop has not turned for %s", patience)
+	}
+}
+
+// sweep forgets old delayed tasks until ctx ends. It is kept off the leader's
+// loop, since there may be a million at once.
+func (c *Candidate) sweep(ctx context.Context, sweeper *store.Sweeper) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(store.SweepInterval):
+		}
+		if err := sweeper.Sweep(ctx, time.Now()); err != nil && ctx.Err() == nil {
+			c.Logger.Warn("cannot delete old delayed tasks; trying again", "cause", err)
+		}
 	}
 }

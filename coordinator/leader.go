@@ -107,8 +107,29 @@ func (l *leader) lead(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if wake, err = l.claim(ctx, m, wake); err != nil {
+			return err
+		}
 		timer.Reset(time.Until(wake))
 	}
+}
+
+// claim hands the machine the delayed tasks that are due and have room. It
+// returns when to take the next step, which is wake at the latest.
+func (l *leader) claim(ctx context.Context, m *machine.Machine, wake time.Time) (time.Time, error) {
+	l.turned()
+	now := time.Now()
+	claims, next, err := l.term.Claim(ctx, now, m.TaskRoom)
+	switch {
+	case err != nil:
+		return wake, reloadError{err}
+	case len(claims) > 0:
+		m.Add(claims)
+		return now, nil
+	case !next.IsZero() && next.Before(wake):
+		return next, nil
+	}
+	return wake, nil
 }
 
 // step takes one step and commits it. It returns when to take the next.
