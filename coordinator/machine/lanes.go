@@ -107,6 +107,10 @@ func (m *Machine) saveChunk(j *jobState, c *chunk) {
 		j.touchAll() // an instance's lane in one run may lie in another chunk in the next
 	}
 	c.Work = slices.DeleteFunc(c.Work, func(w *storepb.Work) bool { return w.Lanes == 0 })
+	m.storeChunk(j, c)
+}
+
+func (m *Machine) storeChunk(j *jobState, c *chunk) {
 	m.ledger.Put(ledger.Key{Kind: storepb.Kind_KIND_CHUNK, Job: j.name, Index: uint64(c.index)}, c.Chunk)
 }
 

@@ -63,7 +63,9 @@ func (m *Machine) callAfter(j *jobState, run *storepb.Run) bool {
 func (m *Machine) call(j *jobState, run *storepb.Run, lane uint64) {
 	c := j.listeners
 	c.Work, c.changed = append(c.Work, &storepb.Work{Run: run.Id, Lanes: lane, Stage: resuming}), true
-	m.saveChunk(j, c)
+	// One call's end makes the next while the chunk is being gone through. So it is
+	// stored as it stands, and left marked as changed for that caller to see.
+	m.storeChunk(j, c)
 	j.touch(c)
 }
 
