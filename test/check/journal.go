@@ -59,9 +59,12 @@ func (s *story) add(u *storepb.RunUpdate, at time.Time) {
 		s.steps[int(index)] = stepEnd{step, at}
 	}
 	for _, ended := range u.Shards {
-		if ended.Outcome == storepb.Outcome_OUTCOME_SUCCEEDED {
-			for shard := range lanes.Shards(ended.Chunk, ended.Lanes) {
+		for shard := range lanes.Shards(ended.Chunk, ended.Lanes) {
+			switch {
+			case ended.Outcome == storepb.Outcome_OUTCOME_SUCCEEDED:
 				s.succeeded = append(s.succeeded, shard)
+			case u.Run.Killed != "" && s.steps[shard].Step == nil: // a step that a killed run had not come to
+				s.steps[shard] = stepEnd{&storepb.Step{Outcome: ended.Outcome}, at}
 			}
 		}
 	}

@@ -54,6 +54,11 @@ func (k *keyspace) get(r *pb.RangeRequest) *pb.RangeResponse {
 		}
 		resp.Kvs = slices.Clone(k.kvs[from:to])
 	}
+	for i, kv := range resp.Kvs {
+		if r.KeysOnly {
+			resp.Kvs[i] = &mvccpb.KeyValue{Key: kv.Key, CreateRevision: kv.CreateRevision, ModRevision: kv.ModRevision, Version: kv.Version}
+		}
+	}
 	return resp
 }
 
@@ -80,50 +85,70 @@ func (k *keyspace) holds(c *pb.Compare) bool {
 
 // txn applies a transaction, all or nothing, at one revision.
 func (k *keyspace) txn(r *pb.TxnRequest) (*pb.TxnResponse, error) {
-	resp := &pb.TxnResponse{Succeeded: !slices.ContainsFunc(r.Compare, func(c *pb.Compare) bool { return !k.holds(c) })}
 	if proto.Size(r) > maxRequestBytes {
 		return nil, rpctypes.ErrGRPCRequestTooLarge
 	}
-	ops, err := flatten(r.Success, maxTxnOps)
-	if err != nil {
+	if _, err := flatten(r, maxTxnOps); err != nil {
 		return nil, err
 	}
-	if !resp.Succeeded {
-		ops = r.Failure // which package store fills only with gets
-	}
-	if slices.ContainsFunc(ops, func(op *pb.RequestOp) bool {
-		lease := op.GetRequestPut().GetLease()
+	resp, steps := k.choose(r)
+	if slices.ContainsFunc(steps, func(s operation) bool {
+		lease := s.GetRequestPut().GetLease()
 		return lease != 0 && !k.leases[lease]
 	}) {
 		return nil, rpctypes.ErrGRPCLeaseNotFound
 	}
 	before := len(k.history)
-	for _, op := range ops {
-		out := &pb.ResponseOp{}
+	for _, op := range steps {
 		if get := op.GetRequestRange(); get != nil {
-			out.Response = &pb.ResponseOp_ResponseRange{ResponseRange: k.get(get)}
+			op.answer.Response = &pb.ResponseOp_ResponseRange{ResponseRange: k.get(get)}
 		} else if put := op.GetRequestPut(); put != nil {
 			k.put(put)
 		} else {
 			k.remove(k.bounds(op.GetRequestDeleteRange().Key, op.GetRequestDeleteRange().RangeEnd))
 		}
-		resp.Responses = append(resp.Responses, out)
 	}
 	k.seal(before)
 	resp.Header = k.header()
 	return resp, nil
 }
 
-// flatten checks operations as etcd does, and unpacks nested transactions, which
-// package store makes with no compares.
-func flatten(ops []*pb.RequestOp, budget int) (flat []*pb.RequestOp, err error) {
-	if len(ops) > budget {
-		return nil, rpctypes.ErrGRPCTooManyOps
+// operation is a get, put or delete, and where its answer goes.
+type operation struct {
+	*pb.RequestOp
+	answer *pb.ResponseOp
+}
+
+// choose decides all compares, nested ones too, before anything is written.
+func (k *keyspace) choose(r *pb.TxnRequest) (resp *pb.TxnResponse, chosen []operation) {
+	resp = &pb.TxnResponse{Succeeded: !slices.ContainsFunc(r.Compare, func(c *pb.Compare) bool { return !k.holds(c) })}
+	ops := r.Failure
+	if resp.Succeeded {
+		ops = r.Success
 	}
 	for _, op := range ops {
+		answer := &pb.ResponseOp{}
+		resp.Responses = append(resp.Responses, answer)
+		if nested := op.GetRequestTxn(); nested != nil {
+			inner, more := k.choose(nested)
+			answer.Response, chosen = &pb.ResponseOp_ResponseTxn{ResponseTxn: inner}, append(chosen, more...)
+		} else {
+			chosen = append(chosen, operation{op, answer})
+		}
+	}
+	return resp, chosen
+}
+
+// flatten checks a transaction as etcd does, and lists all that it may write.
+// Package store puts only gets in the branch for a failed compare.
+func flatten(r *pb.TxnRequest, budget int) (flat []*pb.RequestOp, err error) {
+	if budget -= max(len(r.Compare), len(r.Success), len(r.Failure)); budget < 0 {
+		return nil, rpctypes.ErrGRPCTooManyOps
+	}
+	for _, op := range r.Success {
 		inner := []*pb.RequestOp{op}
 		if nested := op.GetRequestTxn(); nested != nil {
-			if inner, err = flatten(nested.Success, budget-len(ops)); err != nil {
+			if inner, err = flatten(nested, budget); err != nil {
 				return nil, err
 			}
 		}

@@ -21,7 +21,7 @@ type caller struct {
 
 func (c caller) key() []byte { return []byte{'a' + byte(c.IntN(8))} }
 
-func (c caller) op(nested bool) *pb.RequestOp {
+func (c caller) op() *pb.RequestOp {
 	key := c.key()
 	var end []byte
 	if c.IntN(3) == 0 {
@@ -31,10 +31,10 @@ func (c caller) op(nested bool) *pb.RequestOp {
 	case n < 6:
 		put := &pb.PutRequest{Key: key, Value: c.key(), Lease: int64(max(c.IntN(6)-3, 0))}
 		return &pb.RequestOp{Request: &pb.RequestOp_RequestPut{RequestPut: put}}
-	case n < 8 || nested:
+	case n < 8:
 		return &pb.RequestOp{Request: &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: key, RangeEnd: end}}}
 	}
-	get := &pb.RangeRequest{Key: key, RangeEnd: end, Limit: int64(c.IntN(3)), CountOnly: c.IntN(4) == 0}
+	get := &pb.RangeRequest{Key: key, RangeEnd: end, Limit: int64(c.IntN(3)), CountOnly: c.IntN(4) == 0, KeysOnly: c.IntN(4) == 0}
 	return &pb.RequestOp{Request: &pb.RequestOp_RequestRange{RequestRange: get}}
 }
 
@@ -49,12 +49,12 @@ func (c caller) txn() *pb.TxnRequest {
 		}
 		r.Compare = append(r.Compare, compare)
 	}
-	nested := c.IntN(5) == 0
 	for range 1 + c.IntN(3) {
-		r.Success = append(r.Success, c.op(nested))
+		r.Success = append(r.Success, c.op())
 	}
-	if nested {
-		r.Success = []*pb.RequestOp{{Request: &pb.RequestOp_RequestTxn{RequestTxn: &pb.TxnRequest{Success: r.Success}}}}
+	if c.IntN(4) == 0 {
+		r.Success[0] = &pb.RequestOp{Request: &pb.RequestOp_RequestTxn{RequestTxn: c.txn()}}
+		slices.Reverse(r.Success)
 	}
 	r.Failure = []*pb.RequestOp{{Request: &pb.RequestOp_RequestRange{RequestRange: &pb.RangeRequest{Key: c.key()}}}}
 	return r
@@ -68,8 +68,11 @@ func describeTxn(r *pb.TxnResponse, err error) string {
 	if err != nil {
 		return err.Error()
 	}
-	text := fmt.Sprint(r.Succeeded, " at ", r.Header.Revision)
+	text := fmt.Sprint(r.Succeeded, " at ", r.GetHeader().GetRevision())
 	for _, op := range r.Responses {
+		if nested := op.GetResponseTxn(); nested != nil {
+			text += "; (" + describeTxn(nested, nil) + ")"
+		}
 		if get := op.GetResponseRange(); get != nil {
 			text += fmt.Sprint("; count ", get.Count, " more ", get.More)
 			for _, kv := range get.Kvs {

@@ -19,14 +19,20 @@ import (
 // evidence is what a seed is judged by.
 type evidence struct {
 	record  check.Record
-	byToken map[uint64][]int // a dispatch's attempts in the record
-	account check.Account
+	byToken map[dispatch][]int // a dispatch's attempts in the record
+	journal check.Journal
 	// The shard that each checkpoint was saved for, until it is stored; and the
 	// last one that was stored for each shard.
 	saving, checkpoints map[string]string
 	requests            int
 	triggering          map[string]bool
 	faults              []error
+}
+
+// dispatch names one. Tokens are unique only within an app.
+type dispatch struct {
+	job   string
+	token uint64
 }
 
 // fault ends the seed if err is not nil, and reports whether it is not.
@@ -56,14 +62,23 @@ func (w *world) notice(p *process, n machine.Notice) {
 // witness notes the journal records and the reports that etcd stores.
 func (w *world) witness(changes []*clientv3.Event) {
 	for _, c := range changes {
+		a := w.apps[0]
+		if !a.has(c.Kv, "") {
+			a = w.apps[len(w.apps)-1]
+		}
 		switch {
 		case c.Type != mvccpb.PUT:
-		case isUnder(c.Kv, "journal/"):
+		case a.has(c.Kv, "journal/"):
 			record := &storepb.JournalRecord{}
 			w.fault(proto.Unmarshal(c.Kv.Value, record))
-			w.account.Journal = append(w.account.Journal, record)
+			a.account.Journal = append(a.account.Journal, record)
+			w.journal = append(w.journal, check.Commit{App: a.name, At: w.time(), Record: record})
 			w.logJournal(record)
-		case isUnder(c.Kv, "report/"):
+		case a.has(c.Kv, "request/"):
+			request := &storepb.Request{}
+			w.fault(proto.Unmarshal(c.Kv.Value, request))
+			w.witnessClaim(request.GetTasks())
+		case a.has(c.Kv, "report/"):
 			report := &storepb.Report{}
 			w.fault(proto.Unmarshal(c.Kv.Value, report))
 			w.witnessReport(report)
@@ -80,7 +95,7 @@ func (w *world) witnessReport(report *storepb.Report) {
 	}
 	for _, results := range report.Results {
 		for _, result := range results.Attempts {
-			for _, i := range w.byToken[results.Token] {
+			for _, i := range w.byToken[dispatch{results.Job, results.Token}] {
 				if w.record[i].Shard == int(result.Shard) {
 					w.record[i].Doubtful = false
 				}
@@ -93,6 +108,9 @@ func (w *world) logJournal(record *storepb.JournalRecord) {
 	for _, u := range record.Runs {
 		for _, s := range u.Shards {
 			w.log(nil, "journal: %s:%s lanes %b %s %s", u.Job, u.Run.Label(), s.Lanes, s.Outcome.Word(), s.Reason)
+		}
+		if u.Run.Outcome != 0 {
+			w.log(nil, "journal: %s:%s has %s", u.Job, u.Run.Label(), u.Run.Outcome.Word())
 		}
 	}
 	for _, s := range record.Skips {

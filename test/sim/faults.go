@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"github.com/shardcron/shardcron/internal/store"
+	"github.com/shardcron/shardcron/job"
 	"github.com/shardcron/shardcron/proto/storepb"
 )
 
 var allFaults = []func(*world){
-	onVictim(func(w *world, p *process) { p.crash(); w.respawn() }),
-	onVictim(func(w *world, p *process) { p.shutDown(); w.respawn() }),
+	onVictim(func(w *world, p *process) { p.crash(); w.respawn(p.app) }),
+	onVictim(func(w *world, p *process) { p.shutDown(); w.respawn(p.app) }),
 	onVictim(func(w *world, p *process) { p.freeze(w.skewed(100*time.Millisecond, 8*time.Second)) }),
 	onVictim(func(w *world, p *process) {
 		p.cutUntil = w.now + w.skewed(300*time.Millisecond, 8*time.Second)
@@ -28,7 +29,7 @@ var allFaults = []func(*world){
 		if w.chance(0.3) {
 			for _, p := range slices.Clone(w.processes) {
 				p.crash()
-				w.respawn()
+				w.respawn(p.app)
 			}
 		}
 	},
@@ -41,8 +42,8 @@ var allFaults = []func(*world){
 		w.net.compacted = len(w.net.keys.history)
 	},
 	func(w *world) {
-		if len(w.processes) < w.plan.instances+2 {
-			w.spawn(w.rand.IntN(len(w.plan.releases)))
+		if a := pick(w, w.apps...); len(w.processesOf(a)) < w.plan.instances+2 {
+			w.spawnAny(a)
 		}
 	},
 	(*world).trigger, (*world).trigger, (*world).kill, (*world).override, (*world).pause,
@@ -51,8 +52,9 @@ var allFaults = []func(*world){
 // onVictim aims a fault at a process, and at a leader more often than not.
 func onVictim(fault func(*world, *process)) func(*world) {
 	return func(w *world) {
-		if i := slices.IndexFunc(w.processes, (*process).leads); i >= 0 && w.chance(0.4) {
-			fault(w, w.processes[i])
+		peers := w.processesOf(pick(w, w.apps...))
+		if i := slices.IndexFunc(peers, (*process).leads); i >= 0 && w.chance(0.4) {
+			fault(w, peers[i])
 		} else if len(w.processes) > 0 {
 			fault(w, pick(w, w.processes...))
 		}
@@ -66,12 +68,23 @@ func (w *world) injectFaults() {
 	}
 }
 
-func (w *world) respawn() {
-	w.after(nil, w.skewed(50*time.Millisecond, 6*time.Second), func() {
-		if w.faulty {
-			w.spawn(w.rand.IntN(len(w.plan.releases)))
-		}
-	})
+func (w *world) respawn(a *app) {
+	w.after(nil, w.skewed(50*time.Millisecond, 6*time.Second), func() { w.spawnAny(a) })
+}
+
+func (w *world) spawnAny(a *app) {
+	if w.faulty && !a.closed {
+		w.spawn(a, w.rand.IntN(len(a.releases)))
+	}
+}
+
+// desert leaves an app with no process, and has the workflow that needs it killed.
+func (w *world) desert(a *app) {
+	a.closed = true
+	for _, p := range w.processesOf(a) {
+		p.crash()
+	}
+	w.after(nil, 3*time.Second, func() { w.submitKill(w.plan.job("flow"), nil) })
 }
 
 // insist has an operator repeat a call until it is answered.
@@ -83,50 +96,63 @@ func (w *world) insist(call func(context.Context) error, then func()) {
 	}
 }
 
-func (w *world) submit(job string, r *storepb.Request, then func(name string)) {
+func (w *world) submit(j plannedJob, r *storepb.Request, then func(name string)) {
 	w.requests++
 	name := fmt.Sprint(store.TriggerPrefix, w.requests)
-	w.log(nil, "an operator files %s for %s: %T", name, job, r.Action)
+	w.log(nil, "an operator files %s for %s: %T, resuming %s", name, j.Name, r.Action, storepb.RunName(r.GetTrigger().GetResumes(), ""))
 	w.insist(func(ctx context.Context) error {
-		_, err := w.store.Submit(ctx, store.Submission{
-			Job: job, Requests: []store.NamedRequest{{Name: name, Request: r}}, Limit: 1000, At: w.time(), Memo: &store.Memo{},
+		_, err := j.app.store.Submit(ctx, store.Submission{
+			Job: j.Name, Requests: []store.NamedRequest{{Name: name, Request: r}}, Limit: 1000, At: w.time(), Memo: &store.Memo{},
 		})
 		return err
 	}, func() { then(name) })
 }
 
-// trigger has one call under way for each job at most, so that they have an order.
+// anyJob favours a workflow, which would otherwise be one among its steps' jobs.
+func (w *world) anyJob() plannedJob {
+	if i := slices.IndexFunc(w.plan.jobs, plannedJob.IsWorkflow); i >= 0 && w.chance(0.5) {
+		return w.plan.jobs[i]
+	}
+	return pick(w, w.plan.jobs...)
+}
+
 func (w *world) trigger() {
-	j := pick(w, w.plan.jobs...)
-	if j.Continuous() || w.triggering[j.Name] {
+	if j := w.anyJob(); !j.Continuous() && j.Mode != job.ModeTasks {
+		w.file(j, &storepb.Trigger{FireTime: w.time().UnixMicro(), Param: pick(w, nil, new("given"))})
+	}
+}
+
+// file has one trigger under way for each job at most, so that they have an order.
+func (w *world) file(j plannedJob, t *storepb.Trigger) {
+	if w.triggering[j.Name] {
 		return
 	}
 	w.triggering[j.Name] = true
-	r := &storepb.Request{Action: &storepb.Request_Trigger{Trigger: &storepb.Trigger{FireTime: w.time().UnixMicro()}}}
-	w.submit(j.Name, r, func(name string) {
+	w.submit(j, &storepb.Request{Action: &storepb.Request_Trigger{Trigger: t}}, func(name string) {
 		w.triggering[j.Name] = false
-		w.account.Accepted[j.Name] = append(w.account.Accepted[j.Name], store.RunID(app, j.Name, name))
+		j.app.account.Accepted[j.Name] = append(j.app.account.Accepted[j.Name], store.RunID(j.app.name, j.Name, name))
 	})
 }
 
-func (w *world) kill() {
-	kill := &storepb.Kill{Shard: pick(w, nil, new(uint32(0)))}
-	w.submit(pick(w, w.plan.jobs...).Name, &storepb.Request{Action: &storepb.Request_Kill{Kill: kill}}, func(string) {})
+func (w *world) kill() { w.submitKill(w.anyJob(), pick(w, nil, new(pick[uint32](w, 0, 0, 1, 2)))) }
+
+func (w *world) submitKill(j plannedJob, shard *uint32) {
+	w.submit(j, &storepb.Request{Action: &storepb.Request_Kill{Kill: &storepb.Kill{Shard: shard}}}, func(string) {})
 }
 
 func (w *world) override() {
-	if j, shards := pick(w, w.plan.jobs...), strconv.Itoa(1+w.rand.IntN(6)); j.Mode == "" {
+	if j, shards := pick(w, w.plan.jobs...), strconv.Itoa(1+w.rand.IntN(6)); j.cuttable() {
 		w.log(nil, "an operator gives %s %s shards", j.Name, shards)
-		w.edit(j.Name, func(c *storepb.Control) { c.Overrides = map[string]string{"shards": shards} })
+		w.edit(j, func(c *storepb.Control) { c.Overrides = map[string]string{"shards": shards} })
 	}
 }
 
 func (w *world) pause() {
-	name, paused := pick(w, w.plan.jobs...).Name, w.chance(0.5)
+	j, paused := w.anyJob(), w.chance(0.5)
 	if w.chance(0.3) {
-		w.log(nil, "an operator sets paused of %s to %t", name, paused)
-		delete(w.account.Steady, name)
-		w.edit(name, func(c *storepb.Control) { w.setPaused(c, paused && w.faulty) })
+		w.log(nil, "an operator sets paused of %s to %t", j.Name, paused)
+		delete(j.app.account.Steady, j.Name)
+		w.edit(j, func(c *storepb.Control) { w.setPaused(c, paused && w.faulty) })
 	}
 }
 
@@ -137,8 +163,8 @@ func (w *world) setPaused(c *storepb.Control, paused bool) {
 	c.Paused = paused
 }
 
-func (w *world) edit(job string, change func(*storepb.Control)) {
+func (w *world) edit(j plannedJob, change func(*storepb.Control)) {
 	w.insist(func(ctx context.Context) error {
-		return w.store.EditControl(ctx, job, func(c *storepb.Control) error { change(c); return nil })
+		return j.app.store.EditControl(ctx, j.Name, func(c *storepb.Control) error { change(c); return nil })
 	}, nil)
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -47,24 +48,29 @@ func (in *instance) launch(attempts []*worker.Attempt) {
 func (in *instance) begin(a *worker.Attempt) {
 	h, spec := &handler{in: in, a: a, index: -1}, in.plan.job(a.Job)
 	in.handlers = append(in.handlers, h)
-	runID := store.RunID(app, a.Job, storepb.RunName(a.Run, a.RunName))
+	runID := store.RunID(in.app.name, a.Job, storepb.RunName(a.Run, cmp.Or(a.OwnName, a.RunName)))
 	in.log(in.process, "starts %s shard %s of %d, attempt %d", runID, lanes.Name(a.Shard), a.Total, a.Attempt)
-	if a.Chunk != lanes.ListenerChunk {
-		broadcast := spec.Mode == job.ModeBroadcast
-		h.index, in.byToken[a.Token] = len(in.record), append(in.byToken[a.Token], len(in.record))
+	if !worker.IsListener(a.Dispatch) {
+		broadcast, sent := spec.Mode == job.ModeBroadcast, dispatch{a.Job, a.Token}
+		unbound := broadcast || a.Shape == storepb.Shape_SHAPE_TASKS
+		h.index, in.byToken[sent] = len(in.record), append(in.byToken[sent], len(in.record))
 		in.record = append(in.record, check.Attempt{
 			Job: a.Job, RunID: runID, Fire: time.UnixMicro(a.FireTime), Shard: a.Shard, Total: int(a.Total),
 			Number: int(a.Attempt), Token: int64(a.FencingToken), Executor: in.name, Start: in.time(), State: check.Running,
-			Doubtful: true, Requested: a.RunName != "" || a.Continuous,
-			ExemptFromLanes: broadcast || spec.Overlap == job.OverlapAllow, ExemptFromTotal: broadcast,
+			Doubtful: true, Requested: a.RunName != "" || a.Continuous, Shape: a.Shape, Param: a.Param,
+			ExemptFromLanes: unbound || spec.Overlap == job.OverlapAllow, ExemptFromTotal: unbound || a.Shape == storepb.Shape_SHAPE_MAP,
 		})
-		if !a.Continuous { // whose checkpoints outlast its runs
+		h.read(h.attempt())
+		if !a.Continuous && a.Chunk != lanes.ListenerChunk { // a continuous job's checkpoints outlast its runs
 			h.checkpoint(fmt.Sprint(runID, "/", a.Shard))
 		}
 	}
 	takes := in.skewed(time.Millisecond, 20*time.Millisecond)
 	if in.faulty {
 		takes = in.skewed(5*time.Millisecond, in.plan.slowest)
+	}
+	if a.Chunk == lanes.ListenerChunk && lanes.Of(a.Shard) == lanes.Split {
+		h.split(takes)
 	}
 	in.after(in.process, takes, h.finish)
 }
@@ -77,7 +83,7 @@ func (h *handler) checkpoint(shard string) {
 		in.fault(fmt.Errorf("%s starts from checkpoint %q, not from %q", shard, got, want))
 	}
 	if in.chance(0.2) {
-		data := strconv.FormatUint(h.a.FencingToken, 36)
+		data := h.a.Job + strconv.FormatUint(h.a.FencingToken, 36)
 		in.saving[data] = shard
 		h.a.Save([]byte(data))
 	}
@@ -111,6 +117,7 @@ func (h *handler) finish() {
 	}
 	in.log(in.process, "has %s %s shard %s", state, a.Job, lanes.Name(a.Shard))
 	h.note(state)
+	h.setResult()
 	h.returned, in.handlers = true, slices.DeleteFunc(in.handlers, func(other *handler) bool { return other == h })
 	_, next := in.worker.End(a, in.time(), worker.Return{Ending: ending})
 	in.launch(next)

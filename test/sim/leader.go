@@ -31,13 +31,14 @@ func (in *instance) claim() {
 	if in.term = term; term != nil {
 		in.log(in.process, "leads")
 		in.later(in.latency(), in.load)
+		in.sweep(term, in.app.store.NewSweeper())
 		return
 	}
 	again := func() {
 		in.feed.close()
 		in.later(in.reluctance(), in.claim)
 	}
-	key := appPrefix + "leader"
+	key := in.app.prefix + "leader"
 	in.feed = in.net.follow(in.process, store.Feed{From: key, To: key + "\x00", Apply: func([]*clientv3.Event) { again() }}, again)
 }
 
@@ -69,7 +70,7 @@ func (in *instance) load() {
 	if in.failed(err, in.load) {
 		return
 	}
-	if in.machine, err = machine.Restore(in.lease.ID, records, in.wall()); in.fault(err) {
+	if in.machine, err = machine.Restore(in.app.name, in.lease.ID, records, in.wall()); in.fault(err) {
 		return
 	}
 	in.feed = in.net.follow(in.process, in.term.Feed(func(events []store.Event) {
@@ -112,7 +113,7 @@ func (in *instance) step() {
 			in.reload()
 		} else if in.busy = false; in.faulty && in.chance(in.plan.crashes) {
 			in.crash()
-			in.respawn()
+			in.respawn(in.app)
 		} else {
 			in.stepped(out, true)
 		}
@@ -120,17 +121,23 @@ func (in *instance) step() {
 }
 
 func (in *instance) stepped(out machine.Output, committed bool) {
-	switch {
-	case out.HandOver || out.Left:
+	if out.HandOver || out.Left {
 		in.resign()
-	case out.Reshard:
+		return
+	}
+	if out.Reshard {
 		in.machine.Reshard(sharding.NewPlanner(nil))
+	}
+	switch wake, err := in.claimTasks(out.Wake); {
+	case err != nil:
+		in.reload()
+	case out.Reshard:
 		in.planStep(time.Microsecond)
 	case committed: // events may have come meanwhile
 		in.net.notify(in.feed)
 		in.planStep(time.Microsecond)
 	default:
-		in.planStep(max(out.Wake.Sub(in.wall()), time.Microsecond))
+		in.planStep(max(wake.Sub(in.wall()), time.Microsecond))
 	}
 }
 

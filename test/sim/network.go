@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -30,6 +29,8 @@ type network struct {
 	*world
 	keys      *keyspace
 	caller    *process // nil for an operator
+	sure      bool     // calls go through, whatever else is going on
+	meanwhile func()   // happens once, just before the next transaction that compares
 	downUntil time.Duration
 	compacted int // how much of the history is gone
 	leases    []*lease
@@ -68,6 +69,8 @@ func (n *network) reaches(p *process) bool {
 func (n *network) send(apply func() error) error {
 	timedOut := backoff.Permanent(errUnknown)
 	switch {
+	case n.sure:
+		return n.commit(apply)
 	case !n.reaches(n.caller):
 		return timedOut
 	case !n.faulty || !n.chance(n.plan.timeouts):
@@ -103,6 +106,11 @@ func (n *network) commit(apply func() error) error {
 
 // Txn implements [pb.KVClient].
 func (n *network) Txn(_ context.Context, r *pb.TxnRequest, _ ...grpc.CallOption) (*pb.TxnResponse, error) {
+	if do, caller := n.meanwhile, n.caller; do != nil && len(r.Compare) > 0 {
+		n.meanwhile, n.caller = nil, nil
+		do()
+		n.caller = caller
+	}
 	var resp *pb.TxnResponse
 	err := n.send(func() (err error) {
 		resp, err = n.keys.txn(r)
@@ -225,14 +233,4 @@ func (n *network) deliver(w *watch) {
 	if len(changes) > 0 {
 		w.Apply(changes)
 	}
-}
-
-// under returns the keys in one of the app's folders.
-func (n *network) under(dir string) []*mvccpb.KeyValue {
-	from, to := n.keys.bounds([]byte(appPrefix+dir), []byte(clientv3.GetPrefixRangeEnd(appPrefix+dir)))
-	return n.keys.kvs[from:to]
-}
-
-func isUnder(kv *mvccpb.KeyValue, dir string) bool {
-	return strings.HasPrefix(string(kv.Key), appPrefix+dir)
 }

@@ -20,6 +20,7 @@ var errInterrupted = errors.New("interrupted")
 // process is an executor's process.
 type process struct {
 	*world
+	app                   *app
 	name                  string
 	catalog               []byte
 	offset                time.Duration // of its wall clock
@@ -47,14 +48,14 @@ type instance struct {
 	candidacy
 }
 
-func (w *world) spawn(release int) {
+func (w *world) spawn(a *app, release int) {
 	w.spawned++
-	p := &process{world: w, name: fmt.Sprint("p", w.spawned), catalog: w.plan.releases[release]}
+	p := &process{world: w, app: a, name: fmt.Sprint("p", w.spawned), catalog: a.releases[release]}
 	if w.faulty && w.plan.skew > 0 {
 		p.offset = time.Duration(w.rand.Int64N(int64(2*w.plan.skew))) - w.plan.skew
 	}
 	w.processes = append(w.processes, p)
-	w.log(p, "starts release %d", release)
+	w.log(p, "starts release %d of %s", release, a.name)
 	w.after(p, w.latency(), p.join)
 }
 
@@ -94,7 +95,7 @@ func (p *process) join() {
 	if p.stopping {
 		return
 	}
-	lease, err := p.store.Grant(context.Background(), p.plan.ttl)
+	lease, err := p.app.store.Grant(context.Background(), p.plan.ttl)
 	if err != nil {
 		p.after(p, 200*time.Millisecond, p.join)
 		return

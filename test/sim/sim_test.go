@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/shardcron/shardcron/test/check"
 )
 
 var (
@@ -35,13 +37,17 @@ func TestSeedsKeepThePromises(t *testing.T) {
 		return
 	}
 	var next, attempts, failures atomic.Uint64
+	var reached sync.Map
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		client := newClient(t)
 		workers.Go(func() {
-			for i := next.Add(1) - 1; i < *seedCount && failures.Load() < 5; i = next.Add(1) - 1 {
-				n, err := Run(client, *firstSeed+i, nil)
-				if attempts.Add(uint64(n)); err != nil {
+			for i := next.Add(1) - 1; i < *seedCount && failures.Load() < 25; i = next.Add(1) - 1 {
+				record, err := Run(client, *firstSeed+i, nil)
+				for _, a := range record {
+					reached.Store(kindOf(a), true)
+				}
+				if attempts.Add(uint64(len(record))); err != nil {
 					failures.Add(1)
 					t.Errorf("go test ./test/sim -run Seeds -seed %d\n%.900s", *firstSeed+i, err)
 				}
@@ -53,6 +59,29 @@ func TestSeedsKeepThePromises(t *testing.T) {
 	if attempts.Load() < 10**seedCount && !t.Failed() {
 		t.Error("too few attempts ran to show anything")
 	}
+	for _, kind := range []string{"shard", "task", "subtask", "reduce", "step", "resumed step", "step that read results"} {
+		if _, ok := reached.Load(kind); !ok && *seedCount >= 200 && !t.Failed() {
+			t.Errorf("no %s ran", kind)
+		}
+	}
+}
+
+func kindOf(a check.Attempt) string {
+	switch {
+	case a.Task != "":
+		return "task"
+	case a.Payload != "":
+		return "subtask"
+	case len(a.Reduced) > 0:
+		return "reduce"
+	case a.Step == nil:
+		return "shard"
+	case a.Step.Run != a.Step.Lineage:
+		return "resumed step"
+	case len(a.Step.After) > 0 && len(a.Upstream[a.Step.After[0]]) > 0:
+		return "step that read results"
+	}
+	return "step"
 }
 
 func TestASeedReplaysExactly(t *testing.T) {

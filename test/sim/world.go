@@ -11,11 +11,6 @@ import (
 	"github.com/shardcron/shardcron/internal/store"
 )
 
-const (
-	app       = "billing"
-	appPrefix = "/shardcron/sim/app/" + app + "/"
-)
-
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // world is one seed's time, chance and trace, and all that lives in it.
@@ -29,10 +24,12 @@ type world struct {
 	faulty bool
 
 	net       *network
-	store     *store.App
+	root      *store.Store
+	apps      []*app
 	processes []*process // the live ones
 	spawned   int
 	evidence
+	clients
 }
 
 type event struct {
