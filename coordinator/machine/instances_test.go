@@ -107,7 +107,9 @@ func (w *world) file(in *instance, report *storepb.Report) {
 	w.emit(e)
 }
 
-func exclusive(j job.Spec) bool { return j.Overlap != job.OverlapAllow && j.Mode != job.ModeBroadcast }
+func exclusive(j job.Spec) bool {
+	return j.Overlap != job.OverlapAllow && j.Mode != job.ModeBroadcast && j.Mode != job.ModeTasks
+}
 
 // deliver starts an inbox's attempts, and holds each against the promises.
 func (w *world) deliver(to store.InstanceID, inbox *storepb.Inbox) {
@@ -124,7 +126,7 @@ func (w *world) deliver(to store.InstanceID, inbox *storepb.Inbox) {
 		busy[lane{a.Job, a.shard}], totals[a.Job] = true, a.Total
 	}
 	for _, d := range inbox.Dispatches {
-		if total, ok := totals[d.Job]; ok && total != d.Total && !w.lenient && w.spec(d.Job).Mode != job.ModeBroadcast {
+		if total, ok := totals[d.Job]; ok && total != d.Total && d.Shape == 0 && !w.lenient && w.spec(d.Job).Mode != job.ModeBroadcast {
 			w.Fatalf("%s runs with totals %d and %d at once", d.Job, total, d.Total)
 		}
 		for shard := range lanes.Shards(d.Chunk, d.Lanes) {

@@ -43,6 +43,10 @@ type world struct {
 	listeners uint64     // what instances that join now declare
 	notices   []machine.Notice
 	batches   int
+
+	abroad   []store.Posted // requests for other apps
+	parcels  []store.Parcel
+	taskEnds []store.TaskEnd
 }
 
 // scenario runs a test twice: under one leader, and under one that dies after
@@ -100,6 +104,7 @@ func (w *world) records() (records []store.Event) {
 		records = append(records, r)
 	}
 	for _, r := range slices.Backward(w.requests) { // a listing is not in the order of filing
+		r.Request = proto.CloneOf(r.Request)
 		records = append(records, r)
 	}
 	return records
@@ -179,8 +184,52 @@ func (w *world) commit(b *store.Batch) {
 	for _, name := range b.Retired {
 		delete(w.controls, name)
 	}
-	if ops := 5 + 3*len(b.Mail) + len(b.Retired) + len(b.Handled); size > 1500<<10 || ops > store.MaxOps {
+	for _, p := range b.Posted {
+		size += 400 + len(p.Request)
+		w.post(p)
+	}
+	for _, p := range b.Parcels {
+		size += 400 + len(p.Data)
+	}
+	w.parcels = slices.DeleteFunc(append(w.parcels, b.Parcels...), func(p store.Parcel) bool {
+		return slices.Contains(b.DropShelves, p.Shelf) || slices.Contains(b.DropShelves, p.Whole())
+	})
+	w.taskEnds = append(w.taskEnds, b.Tasks...)
+	if ops := 5 + 3*len(b.Mail) + len(b.Retired) + len(b.Handled) + len(b.Posted) + len(b.Parcels) + len(b.DropShelves); size > 1500<<10 || ops > store.MaxOps {
 		w.Fatalf("a batch of %d bytes and %d operations is past etcd's limits", size, ops)
+	}
+}
+
+func (w *world) post(p store.Posted) {
+	if p.App != "billing" {
+		w.abroad = append(w.abroad, p)
+		return
+	}
+	w.filed++
+	e := store.RequestFiled{Job: p.Job, Name: p.Name, Request: &storepb.Request{}, Filed: w.filed}
+	w.check(proto.Unmarshal(p.Request, e.Request))
+	w.requests = append(w.requests, e)
+	e.Request = proto.CloneOf(e.Request)
+	w.emit(e)
+}
+
+// shelved lists the stored payloads and results, as part:shard=data.
+func (w *world) shelved() (items []string) {
+	for _, p := range w.parcels {
+		parcel := &storepb.Parcel{}
+		w.check(proto.Unmarshal(p.Data, parcel))
+		for _, item := range parcel.Items {
+			items = append(items, fmt.Sprintf("%s%d=%.10s", p.Part, item.Shard, item.Data))
+		}
+	}
+	slices.Sort(items)
+	return items
+}
+
+func (w *world) wantShelved(want ...string) {
+	w.Helper()
+	if got := w.shelved(); !slices.Equal(got, want) {
+		w.Fatalf("the shelves hold %q, want %q", got, want)
 	}
 }
 
@@ -196,6 +245,7 @@ func (w *world) request(r *storepb.Request) string {
 	w.filed++
 	e := store.RequestFiled{Job: "settle", Name: fmt.Sprint("r-", w.filed), Request: r, Filed: w.filed}
 	w.requests = append(w.requests, e)
+	e.Request = proto.CloneOf(r)
 	w.emit(e)
 	return e.Name
 }
