@@ -87,13 +87,9 @@ func (c *Client) killRun(ctx context.Context, runID string, kill *storepb.Kill, 
 
 // whyOver explains why a run that is not unfinished cannot be killed.
 func (p runPlace) whyOver(ctx context.Context, at runAddress) error {
-	if j := p.view.job; j != nil {
-		// Its handlers would show the id that was asked for.
-		for _, r := range j.Progress.GetRuns() {
-			if r.Alias == at.name {
-				return refuse(ErrEnded, "run %s has already ended, but is being retried; kill the retry, %s", at, runAddress{at.job, r.Label()})
-			}
-		}
+	// Its handlers would show the id that was asked for.
+	if r := p.view.retryOf(at.name); r != nil {
+		return refuse(ErrEnded, "run %s has already ended, but is being retried; kill the retry, %s", at, runAddress{at.job, r.Label()})
 	}
 	trace := &runTrace{at: at}
 	if _, err := trace.read(ctx, p); err != nil {

@@ -11,9 +11,8 @@ import (
 
 // resume is [Client.RetryFailed] for a workflow's run that is not unfinished.
 func (c *Client) resume(ctx context.Context, place runPlace, at runAddress) (runAddress, error) {
-	v := place.view
-	kept := v.keptRun(at.name)
-	if kept == nil {
+	v, name := place.view, at.name
+	if v.keptRun(name) == nil && v.retryOf(name) == nil {
 		// Only the first and the newest run of a lineage are known to the ledger.
 		trace := &runTrace{at: at}
 		if _, err := trace.read(ctx, place); err != nil {
@@ -22,10 +21,15 @@ func (c *Client) resume(ctx context.Context, place runPlace, at runAddress) (run
 		if trace.last.Run.Outcome == storepb.Outcome_OUTCOME_SUCCEEDED {
 			return runAddress{}, refuse(ErrNothingToRetry, "run %s has no failed step", at)
 		}
-		if kept = v.keptRun(firstName(trace.last.Run)); kept == nil {
-			return runAddress{}, refuse(ErrNothingToRetry, "run %s cannot be resumed: a resumption has already succeeded, it never started, "+
-				"or it is not among the 20 newest unsuccessful runs of the last 30 days; trigger the workflow with its fire time instead", at)
-		}
+		name = firstName(trace.last.Run)
+	}
+	if going := v.retryOf(name); going != nil {
+		return runAddress{at.job, going.Label()}, nil
+	}
+	kept := v.keptRun(name)
+	if kept == nil {
+		return runAddress{}, refuse(ErrNothingToRetry, "run %s cannot be resumed: a resumption has already succeeded, it never started, "+
+			"or it is not among the 20 newest unsuccessful runs of the last 30 days; trigger the workflow with its fire time instead", at)
 	}
 	for from := kept.Run; ; {
 		trace := &runTrace{at: retryAddress(at.job, from)}
@@ -44,6 +48,19 @@ func (c *Client) resume(ctx context.Context, place runPlace, at runAddress) (run
 
 // firstName returns the name of the first of the runs that resume each other.
 func firstName(r *storepb.Run) string { return cmp.Or(r.GetAlias(), r.Label()) }
+
+// retryOf returns the unfinished run that goes on with the named one's work, or nil.
+func (v jobView) retryOf(name string) *storepb.Run {
+	if v.job == nil {
+		return nil
+	}
+	for _, r := range v.job.Progress.GetRuns() {
+		if r.Alias == name {
+			return r
+		}
+	}
+	return nil
+}
 
 // keptRun finds a resumable lineage by the name of its first or its newest run.
 // A caller's id may have named several, and then the newest counts.

@@ -13,7 +13,7 @@ import (
 // withDemoWorkflow adds a diamond whose one branch fails now and then.
 func withDemoWorkflow(cfg sdk.Config) sdk.Config {
 	cfg.Jobs = append(cfg.Jobs,
-		sdk.Job{Name: "warehouse-copy", Description: "Steps of refresh-warehouse", Shards: 3},
+		sdk.Job{Name: "warehouse-copy", Description: "Steps of refresh-warehouse, two of them at once", Shards: 3, Overlap: sdk.OverlapAllow},
 		sdk.Job{Name: "warehouse-notify", Description: "A step that runs only after a failure"},
 	)
 	cfg.Handlers["warehouse-copy"] = sdk.Simple(copyTable)
