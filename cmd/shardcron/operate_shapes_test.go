@@ -44,7 +44,7 @@ func TestOperatingWorkflows(t *testing.T) {
 		fails(t, remote.Refused, "not that of a workflow", "workflow", "retry", step)
 		shop.touch(t, "mended")
 		next := says(t, `^(\S+) succeeded`, "workflow", "resume", id, "--wait")[1]
-		says(t, `extract +- +succeeded .* in an earlier run\n.*clean +extract +succeeded(?s:.*)page .* skipped`, "run", "show", next)
+		says(t, `extract +- +succeeded .* before the run was resumed\n.*clean +extract +succeeded(?s:.*)page .* skipped`, "run", "show", next)
 		says(t, `"resumable": false`, "workflow", "show", id, "--json")
 		fails(t, remote.Refused, "cannot be resumed|succeeded", "workflow", "retry", id)
 	})
@@ -90,7 +90,7 @@ func TestOperatingTasks(t *testing.T) {
 	t.Run("a failed task is listed and retried", func(t *testing.T) {
 		succeeds(t, "task", "enqueue", "expire", "two", "--payload", "bad")
 		awaitSays(t, `\ntwo +failed `, "task", "list", "expire", "--state", "failed")
-		awaitSays(t, `(?s)Cause +task two on .*\n0 +two +failed .*Last lines of task two.*no such order`, "run", "show", "expire")
+		awaitSays(t, `(?s)Cause +task two on .*\n0 +two +failed .*no such order`, "run", "show", "expire")
 		shop.touch(t, "mended")
 		succeeds(t, "task", "retry", "expire", "two")
 		awaitSays(t, `State +succeeded`, "task", "show", "expire", "two")

@@ -59,7 +59,7 @@ func readTask(text []byte, when due, zone *time.Location) (*apipb.NewTask, error
 		err = errors.New("more follows the task")
 	}
 	if err != nil {
-		return nil, fmt.Errorf(`%.200v; write one task to a line, as in {"key": "a", "payload": "text", "in": "30m"}, or with "at" or "payload_bytes"`, err)
+		return nil, fmt.Errorf(`%.200w; write one task to a line, as in {"key": "a", "payload": "text", "in": "30m"}, or with "at" or "payload_bytes"`, err)
 	}
 	if line.In != nil || line.At != nil {
 		if when, err = line.read("", zone); err != nil {

@@ -94,7 +94,7 @@ func printSteps(s *session, steps []*apipb.Step, inRun bool) {
 		}
 		rows = append(rows, []string{
 			name, stepAfter(step), word(step.GetState()), step.GetRunId(), given(step.GetRunId() != "", took(step.GetStartTime(), step.GetEndTime())),
-			cmp.Or(undeclared, screen.Brief(step.GetReason()), given(step.GetCarried(), "in an earlier run"),
+			cmp.Or(undeclared, screen.Brief(step.GetReason()),
 				given(step.GetShards() > 0, fmt.Sprintf("%d/%d shards ended", step.GetShardsEnded(), step.GetShards()))),
 		})
 	}
