@@ -37,10 +37,10 @@ func checkCarried(types ...reflect.Type) error {
 			continue
 		}
 		seen[t] = true
-		switch kind := t.Kind(); {
-		case kind == reflect.Pointer, kind == reflect.Slice, kind == reflect.Array, kind == reflect.Map:
+		switch t.Kind() {
+		case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
 			types = append(types, t.Elem())
-		case kind == reflect.Struct:
+		case reflect.Struct:
 			for f := range t.Fields() {
 				switch {
 				case f.Tag.Get("json") == "-" || f.Name == "_":
@@ -50,6 +50,7 @@ func checkCarried(types ...reflect.Type) error {
 					return fmt.Errorf("payloads and results travel as JSON, which would lose the field %s of %s; export it, or tag it `json:\"-\"`", f.Name, t)
 				}
 			}
+		default: // it has no parts
 		}
 	}
 	return nil

@@ -13,7 +13,7 @@ import (
 
 const (
 	// reportInterval is the least time between reports, so that results which
-	// trickle in share transactions.
+	// trickle in share transactions. An urgent report does not keep to it.
 	reportInterval = 4 * time.Millisecond
 	// statusInterval is the least time between statuses.
 	statusInterval = 400 * time.Millisecond
@@ -61,7 +61,10 @@ func (in *instance) report(ctx, stop context.Context) error {
 		if number++; report.Last {
 			return nil
 		}
-		time.Sleep(time.Until(next))
+		select {
+		case <-time.After(time.Until(next)):
+		case <-in.worker.Urgent():
+		}
 	}
 }
 

@@ -26,11 +26,11 @@ func (s Shard) Logger() *slog.Logger {
 
 // logOf returns the executor's logger with what names an attempt.
 func (e *Executor) logOf(a *worker.Attempt) *slog.Logger {
-	shard := slog.Int("shard", a.Shard)
+	shard := slog.IntValue(a.Shard)
 	if a.Chunk == lanes.ListenerChunk {
-		shard = slog.String("shard", lanes.Name(a.Shard))
+		shard = slog.StringValue(lanes.Name(a.Shard))
 	}
-	log := e.log.With("job", a.Job, "run", e.ownRunID(a), shard, "attempt", a.Number())
+	log := e.log.With("job", a.Job, "run", e.ownRunID(a), "shard", shard, "attempt", a.Number())
 	if task := a.Task(); task != nil {
 		return log.With("task", task.Key)
 	}

@@ -73,17 +73,28 @@ func (s *Store) ReadPayloads(ctx context.Context, shelf Shelf, chunk uint32) ([]
 	return s.readItems(ctx, span{dir + hex(first), dir + hex(first+lanes.Width)})
 }
 
+// readItems reads short pages, since parcels are large and each call has a
+// deadline. They need no common revision: a shelf is complete before it is read.
 func (s *Store) readItems(ctx context.Context, keys span) (items []*storepb.Item, err error) {
-	kvs, _, err := s.listNow(ctx, keys)
-	if err != nil {
-		return nil, err
-	}
-	for _, kv := range kvs {
-		parcel := &storepb.Parcel{}
-		if err := unmarshal(kv, parcel); err != nil {
+	const parcelsPerPage = 32
+	for {
+		var page *clientv3.GetResponse
+		err := s.persist(ctx, "read "+keys.from, func(ctx context.Context) (err error) {
+			page, err = s.client.Get(ctx, keys.from, clientv3.WithRange(keys.to), clientv3.WithLimit(parcelsPerPage))
+			return err
+		})
+		if err != nil {
 			return nil, err
 		}
-		items = append(items, parcel.Items...)
+		for _, kv := range page.Kvs {
+			parcel := &storepb.Parcel{}
+			if err := unmarshal(kv, parcel); err != nil {
+				return nil, err
+			}
+			items, keys.from = append(items, parcel.Items...), string(kv.Key)+"\x00"
+		}
+		if !page.More {
+			return items, nil
+		}
 	}
-	return items, nil
 }

@@ -29,6 +29,19 @@ func beginSplit(t *testing.T, w *worker.Worker) *worker.Attempt {
 	return split[0]
 }
 
+// followPieces checks that a report goes on from the payloads seen so far, and counts on.
+func followPieces(r *rapid.T, report *storepb.Report, sizes []int, seen int) int {
+	for _, piece := range report.GetSubtasks() {
+		for _, item := range piece.Payloads.Items {
+			if int(item.Shard) != seen || len(item.Data) != sizes[seen] || item.Shard/lanes.Width != piece.Payloads.Items[0].Shard/lanes.Width {
+				r.Fatalf("payload %d came as %d, or in another chunk's piece", seen, item.Shard)
+			}
+			seen++
+		}
+	}
+	return seen
+}
+
 func TestPayloadsAreReportedInOrderByChunkAndBeforeTheirCount(t *testing.T) {
 	zeros := make([]byte, largestPayload)
 	rapid.Check(t, func(r *rapid.T) {
@@ -41,14 +54,7 @@ func TestPayloadsAreReportedInOrderByChunkAndBeforeTheirCount(t *testing.T) {
 			if size := proto.Size(report); size > largestReport {
 				r.Fatalf("a report has %d bytes", size)
 			}
-			for _, piece := range report.GetSubtasks() {
-				for _, item := range piece.Payloads.Items {
-					if int(item.Shard) != seen || len(item.Data) != sizes[seen] || item.Shard/lanes.Width != piece.Payloads.Items[0].Shard/lanes.Width {
-						r.Fatalf("payload %d came as %d, or in another chunk's piece", seen, item.Shard)
-					}
-					seen++
-				}
-			}
+			seen = followPieces(r, report, sizes, seen)
 			for _, results := range report.GetResults() {
 				if counted = true; seen != len(sizes) || int(results.Attempts[0].Subtasks) != seen {
 					r.Fatalf("the count %d came after %d payloads of %d", results.Attempts[0].Subtasks, seen, len(sizes))
@@ -168,5 +174,20 @@ func TestEachLaneHasItsOwnTask(t *testing.T) {
 	got := newWorker().Take(1, dispatched(&storepb.Dispatch{Lanes: 0b1010, Token: 40, Attempt: 1, FireTime: 1, Tasks: tasks}))
 	if a, b := got[0], got[1]; a.Task().Key != "a" || a.Number() != 1 || b.Task().Key != "b" || b.Number() != 3 || b.Due() != 7 {
 		t.Errorf("got %v as attempt %d, and %v as attempt %d", a.Task(), a.Number(), b.Task(), b.Number())
+	}
+}
+
+func TestAReportIsUrgentOnceADispatchOfSubtasksHasEnded(t *testing.T) {
+	for shape, want := range map[storepb.Shape]int{storepb.Shape_SHAPE_MAP: 1, storepb.Shape_SHAPE_UNSPECIFIED: 0} {
+		w := newWorker()
+		attempts := w.Take(1, dispatched(&storepb.Dispatch{Shape: shape, Lanes: 0b11}))
+		begin(t, w, at(1), attempts...)
+		w.End(attempts[0], at(2), worker.Return{Ending: succeeded})
+		early := len(w.Urgent())
+		w.End(attempts[1], at(2), worker.Return{Ending: succeeded})
+		ended := len(w.Urgent())
+		if w.NextReport(); early != 0 || ended != want || len(w.Urgent()) != 0 {
+			t.Errorf("%v: urgent %d times halfway, %d at the end and %d after the report", shape, early, ended, len(w.Urgent()))
+		}
 	}
 }
