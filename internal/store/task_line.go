@@ -196,7 +196,7 @@ type cursor struct {
 }
 
 // crowd is about how many keys a cursor lets into one range.
-const crowd = 1024
+const crowd = 128
 
 // page is the first bundles of a stretch of a line.
 type page struct {

@@ -108,7 +108,7 @@ func (s *Sweeper) findJobs(ctx context.Context) error {
 // sweep counts what has newly ended, and forgets what is old.
 func (j *sweptJob) sweep(ctx context.Context, now time.Time) error {
 	for until := positionAt(now.Add(-settleTime)); j.counted.from < until; {
-		p, err := j.peek(ctx, endedLine, &j.counted, until, crowd/4)
+		p, err := j.peek(ctx, endedLine, &j.counted, until, 2*crowd)
 		if err != nil {
 			return err
 		}

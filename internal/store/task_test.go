@@ -168,7 +168,7 @@ func TestAClaimTakesNoMoreThanThereIsRoomFor(t *testing.T) {
 func TestACursorNarrowsItsReadsInACrowd(t *testing.T) {
 	c := newClerk(t)
 	q := queue{c.App, "expire"}
-	const n = 6 * crowd
+	const n = 24 * crowd
 	for tasks := range slices.Chunk(spaced("t", n, noon, 0), 3000) {
 		var ops []clientv3.Op
 		for _, task := range tasks { // as if each were enqueued by itself
@@ -178,7 +178,7 @@ func TestACursorNarrowsItsReadsInACrowd(t *testing.T) {
 		must(t, err)
 	}
 	c.reload()
-	tasks, _ := c.claim(noon, 1000)
+	tasks, _ := c.claim(noon, n/3)
 	if h := c.queues.heads["expire"]; h.width == 0 || h.width > 1<<spreadBits {
 		t.Errorf("reads are %d wide, and take in the whole instant", h.width)
 	}
