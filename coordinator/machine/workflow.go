@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/shardcron/shardcron/internal/lanes"
 	"github.com/shardcron/shardcron/internal/ledger"
 	"github.com/shardcron/shardcron/internal/store"
@@ -32,6 +34,9 @@ func (j *jobState) step(run *storepb.Run, index int) *storepb.Step {
 // changeStep returns a step's record, which is stored as the batch leaves it.
 func (m *Machine) changeStep(j *jobState, run *storepb.Run, index int) *storepb.Step {
 	key, step := j.stepKey(run.Lineage, index), cmp.Or(j.step(run, index), &storepb.Step{})
+	if step.By != run.Id { // this batch's journal may hold it, as the end of an earlier run
+		step = proto.CloneOf(step)
+	}
 	step.By = run.Id
 	put(&j.steps, key, step)
 	m.ledger.Put(key, step)

@@ -258,3 +258,28 @@ func TestAWideWorkflowFitsItsTransactions(t *testing.T) {
 	w.end(succeeded, all)
 	w.wantAt("z0", "z1")
 }
+
+func TestAResumptionLeavesTheJournalOfTheRunBeforeItAlone(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.join(flow(job.Spec{}, map[string]job.Step{"a": {}})...)
+		w.trigger(0, &storepb.Trigger{})
+		w.settle()
+		// It waits in line, and so opens in the transaction that ends the first run.
+		first := w.state().Jobs["settle"].Progress.Runs[0].Id
+		w.trigger(0, &storepb.Trigger{Resumes: first})
+		w.settle()
+		w.end(failed, all)
+		w.wantAt("a0", "a1")
+		var step *storepb.Step
+		for _, record := range w.journal {
+			for _, u := range record.Runs {
+				if u.Run.Id == first && u.Run.Outcome != 0 {
+					step = u.Steps[0]
+				}
+			}
+		}
+		if step.GetBy() != first || step.Outcome != storepb.Outcome_OUTCOME_FAILED {
+			w.Fatalf("the first run ended with its step as %v, want it failed", step)
+		}
+	})
+}
