@@ -4,6 +4,7 @@ package main
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,20 +16,23 @@ func TestMain(m *testing.M) {
 }
 
 func TestATinyLoadIsMeasuredInEveryProcess(t *testing.T) {
-	s := settings{Jobs: 2, Shards: 3, Duration: time.Second, Warmup: time.Second, MaxLag: 2 * time.Second, ProfileDir: t.TempDir()}
+	s := settings{
+		System: "shardcron", Jobs: 2, Shards: 3, Duration: time.Second, Warmup: time.Second, MaxLag: 2 * time.Second,
+		Console: true, ProfileDir: t.TempDir(),
+	}
 	r, err := measure(t.Context(), s)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if r.verdict() != nil || !strings.Contains(r.String(), "6 of 6") || r.etcd.Writes == 0 {
-		t.Errorf("verdict: %v\n%v", r.verdict(), r)
+	if r.Faults != nil || !strings.Contains(r.String(), "6 of 6") || r.Processes[0].Writes == 0 || r.History.Succeeded != 6 || r.RegisterSeconds <= 0 {
+		t.Errorf("got:\n%v", r)
 	}
-	for _, e := range r.executors {
-		if e.Tally.ran() != 2 || e.CPU <= 0 || e.PeakBytes < megabyte {
-			t.Errorf("an executor's figures are off:\n%v", r)
+	for _, p := range r.Processes {
+		if p.Executor != (p.Ran == 2) || p.CPUMs <= 0 || p.PeakMB < 1 {
+			t.Errorf("the figures of %s are off:\n%v", p.Name, r)
 		}
 	}
-	if profiles, _ := filepath.Glob(filepath.Join(s.ProfileDir, "*.prof")); len(profiles) != 1+executors {
+	if profiles, _ := filepath.Glob(filepath.Join(s.ProfileDir, "*.prof")); len(profiles) != 2+executors {
 		t.Errorf("got the profiles %v", profiles)
 	}
 }
@@ -41,12 +45,19 @@ func TestTheVerdictNamesEachWayThatALoadFails(t *testing.T) {
 	b.add(0, 0, fire, 2*time.Second)
 	b.add(0, 1, fire.Add(-time.Second), 0) // before the measured time
 	b.add(0, 2, fire.Add(time.Second), 0)  // after it
+	r := newResult(s,
+		[]*part{{name: "store"}, {name: "a", executor: true}, {name: "b", executor: true}},
+		[]usage{{PeakBytes: 200 * megabyte}, {Tally: a.tally()}, {Tally: b.tally(), PeakBytes: 101 * megabyte}})
+	r.History = &history{}
 
-	err := result{settings: s, executors: []usage{{Tally: a.tally()}, {Tally: b.tally(), PeakBytes: 101 * megabyte}}}.verdict()
+	got := r.faults(s)
 
-	const want = "2 shard runs did not start\n1 starts were duplicates\np99 lag is over 1s\nexecutor-2's memory is over 100 MB"
-	if err == nil || err.Error() != want {
-		t.Errorf("got %v, want %s", err, want)
+	want := []string{
+		"2 shard runs did not start", "1 starts were duplicates", "p99 lag is over 1s", "b's memory is over 100 MB",
+		"the history has 0 of 1 shard runs, and 0 gaps",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

@@ -6,133 +6,115 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
 	"runtime/pprof"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
-
-	"github.com/shardcron/shardcron/internal/devetcd"
-	"github.com/shardcron/shardcron/sdk"
 	"github.com/shardcron/shardcron/test/proc"
 )
 
-var (
-	etcdRole     = proc.Role[order, message]{Name: "etcd", Main: runEtcd}
-	executorRole = proc.Role[order, message]{Name: "executor", Main: runExecutor}
-)
+// A role is what a Go process of the benchmark does. It gets two orders: one to
+// start, and, when all are ready, one that names the first fire to measure.
+type role = proc.Role[order, message]
 
 func runChild() {
-	etcdRole.RunIfChosen()
-	executorRole.RunIfChosen()
+	for _, r := range []role{etcdRole, consoleRole, executorRole, floorRole} {
+		r.RunIfChosen()
+	}
 }
 
 type order struct {
 	settings
-	Name, DataDir, Endpoint string
-	FirstFire               time.Time
+	window
+	Name, Dir, Endpoint, Token string
 }
-
-// opens is when measuring starts: just before the first fire, so that each
-// measured second holds all the work of one fire.
-func (o order) opens() time.Time { return o.FirstFire.Add(-100 * time.Millisecond) }
-
-func (o order) closes() time.Time { return o.opens().Add(o.Duration) }
-
-// lastCall is when a shard that has not started counts as missing.
-func (o order) lastCall() time.Time { return o.closes().Add(o.MaxLag) }
 
 // A message has one of its fields set.
 type message struct {
-	Endpoint string
-	Usage    *usage
+	// Began says that an executor starts to register its jobs.
+	Began time.Time `json:",omitzero"`
+	// Ready holds a server's address, or is empty from an executor.
+	Ready *string `json:",omitempty"`
+	Usage *usage  `json:",omitempty"`
 }
 
-// usage is what one process did while it was measured.
-type usage struct {
-	CPU       time.Duration
-	PeakBytes int64 // over its whole life
-	Writes    int64 // etcd only
-	Tally     tally // executors only
-}
-
-func runEtcd(ctx context.Context, orders <-chan order, send func(message)) error {
-	server, err := devetcd.Start(ctx, devetcd.Config{Dir: (<-orders).DataDir, Listen: "127.0.0.1:0"})
-	if err != nil {
-		return err
+// startChild runs this program again, in a role.
+func (r *rig) startChild(role role, o order) (*part, error) {
+	o.settings, o.Dir = r.settings, r.dir
+	p := newPart(o.Name)
+	usages := make(chan usage, 1)
+	receive := func(m message) {
+		if m.Usage != nil {
+			usages <- *m.Usage
+			return
+		}
+		p.note(m)
 	}
-	client, err := clientv3.New(clientv3.Config{Endpoints: []string{server.Endpoint()}})
-	if err != nil {
-		return err
-	}
-	send(message{Endpoint: server.Endpoint()})
-
-	// Each transaction that writes makes one revision.
-	o := <-orders
-	time.Sleep(time.Until(o.opens()))
-	before, beforeErr := client.Get(ctx, "any")
-	u, usageErr := watchUsage(o)
-	after, afterErr := client.Get(ctx, "any")
-	if err := errors.Join(beforeErr, usageErr, afterErr); err != nil {
-		return err
-	}
-	u.Writes = after.Header.GetRevision() - before.Header.GetRevision()
-	send(message{Usage: &u})
-	return <-server.Err()
-}
-
-func runExecutor(ctx context.Context, orders <-chan order, send func(message)) error {
-	o := <-orders
-	executor, err := sdk.New(sdk.Config{
-		App:       "bench",
-		Name:      o.Name,
-		Endpoints: []string{o.Endpoint},
-		Logger:    slog.New(slog.NewTextHandler(os.Stderr, nil)),
-	})
-	if err != nil {
-		return err
-	}
-	var measuring atomic.Pointer[counter]
-	for job := range o.Jobs {
-		err := executor.Register(
-			sdk.Job{Name: fmt.Sprint("job-", job), Cron: "* * * * * ?", Shards: o.Shards},
-			sdk.Simple(func(_ context.Context, s sdk.Shard) error {
-				if c := measuring.Load(); c != nil {
-					c.add(job, s.Index, s.FireTime, time.Since(s.FireTime))
-				}
-				return nil
-			}))
-		if err != nil {
-			return err
+	log := func(line string) {
+		if !strings.Contains(line, " level=INFO ") {
+			p.log(line)
 		}
 	}
+	process, err := role.Start(o, receive, log)
+	if err != nil {
+		return nil, err
+	}
+	p.done, p.kill = process.Done(), process.Kill
+	p.measure = func(ctx context.Context, w window) (usage, error) {
+		o.window = w
+		if err := process.Send(o); err != nil {
+			return usage{}, fmt.Errorf("%s: %w", p.name, err)
+		}
+		return await(ctx, p, usages, time.Until(w.LastCall)+patience)
+	}
+	r.parts = append(r.parts, p)
+	return p, nil
+}
 
-	// The first failure has to end the process, which waiting for both would not.
+// A meter counts the handlers of one process, from when it knows the first fire.
+type meter struct{ counter atomic.Pointer[counter] }
+
+func (m *meter) started(job, shard int, fire time.Time, lag time.Duration) {
+	if c := m.counter.Load(); c != nil {
+		c.add(job, shard, fire, lag)
+	}
+}
+
+// during adds the handlers that start in the window to what watch measures.
+func (m *meter) during(s settings, w window, watch func() (usage, error)) (usage, error) {
+	c := newCounter(s, w.FirstFire)
+	m.counter.Store(c)
+	u, err := watch()
+	time.Sleep(time.Until(w.LastCall))
+	u.Tally = c.tally()
+	return u, err
+}
+
+// serve runs main, and answers the second order. The first failure has to end
+// the process, which waiting for both would not.
+func (m *meter) serve(orders <-chan order, send func(message), main func() error) error {
 	failed := make(chan error, 2)
-	go func() { failed <- executor.Run(ctx) }()
+	go func() { failed <- main() }()
 	go func() {
 		o := <-orders
-		measuring.Store(newCounter(o.settings, o.FirstFire))
-		u, err := watchUsage(o)
+		u, err := m.during(o.settings, o.window, func() (usage, error) { return watchSelf(o) })
 		if err != nil {
 			failed <- err
 			return
 		}
-		time.Sleep(time.Until(o.lastCall()))
-		u.Tally = measuring.Load().tally()
 		send(message{Usage: &u})
 	}()
 	return <-failed
 }
 
-// watchUsage measures this process from o.opens to o.closes.
-func watchUsage(o order) (usage, error) {
-	time.Sleep(time.Until(o.opens()))
+// watchSelf measures this process while the window is open.
+func watchSelf(o order) (usage, error) {
+	time.Sleep(time.Until(o.Opens))
 	if o.ProfileDir != "" {
 		if err := os.MkdirAll(o.ProfileDir, 0o750); err != nil {
 			return usage{}, err
@@ -147,14 +129,20 @@ func watchUsage(o order) (usage, error) {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	before, beforeErr := usageSoFar()
-	time.Sleep(time.Until(o.closes()))
-	u, err := usageSoFar()
+	return o.watch(usageOfSelf)
+}
+
+// watch takes a reading as the window opens, and one as it closes.
+func (w window) watch(read func() (usage, error)) (usage, error) {
+	time.Sleep(time.Until(w.Opens))
+	before, beforeErr := read()
+	time.Sleep(time.Until(w.Closes))
+	u, err := read()
 	u.CPU -= before.CPU
 	return u, errors.Join(beforeErr, err)
 }
 
-func usageSoFar() (usage, error) {
+func usageOfSelf() (usage, error) {
 	var r syscall.Rusage
 	err := syscall.Getrusage(syscall.RUSAGE_SELF, &r)
 	unit := int64(1024)

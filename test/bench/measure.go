@@ -3,110 +3,177 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
-	"github.com/shardcron/shardcron/test/proc"
+	"golang.org/x/sync/errgroup"
 )
 
-// startLimit bounds how long a process may take to be ready.
-const startLimit = time.Minute
+const (
+	executors   = 3
+	everySecond = "* * * * * ?"
+	// patience bounds each wait, but for the one for registering.
+	patience      = time.Minute
+	registerLimit = 10 * time.Minute
+)
 
-// A child is a process of the benchmark, seen from the parent.
-type child struct {
-	*proc.Process[order]
-	name     string
-	ready    chan struct{}
-	endpoint string // etcd's, once it is ready
-	usage    chan usage
+// A window is the measured time.
+type window struct {
+	FirstFire time.Time
+	// It opens just before the first fire, so that each measured second holds all the work of one fire.
+	Opens, Closes time.Time
+	// LastCall is when a shard that has not started counts as missing.
+	LastCall time.Time
 }
 
-// measure runs the benchmark. Every process gets two orders: one to start, and,
-// when all are ready, one that names the first fire to measure.
+func newWindow(s settings, after time.Time) window {
+	first := after.Add(100 * time.Millisecond).Truncate(time.Second).Add(time.Second)
+	opens := first.Add(-100 * time.Millisecond)
+	return window{FirstFire: first, Opens: opens, Closes: opens.Add(s.Duration), LastCall: opens.Add(s.Duration + s.MaxLag)}
+}
+
+// usage is what one part did while it was measured.
+type usage struct {
+	CPU       time.Duration
+	PeakBytes int64 // over its whole life
+	Writes    int64 // etcd only
+	Tally     tally // executors only
+}
+
+// A part is a server or an executor of the system, seen from the parent.
+type part struct {
+	name     string
+	executor bool
+	began    time.Time   // to register its jobs; read it after ready
+	ready    chan string // gives a server's address
+	done     <-chan struct{}
+	kill     func()
+	measure  func(context.Context, window) (usage, error)
+}
+
+func newPart(name string) *part { return &part{name: name, ready: make(chan string, 1)} }
+
+func (p *part) note(m message) {
+	if m.Ready != nil {
+		p.ready <- *m.Ready
+		return
+	}
+	p.began = m.Began
+}
+
+func (p *part) log(line string) { fmt.Fprintf(os.Stderr, "%s: %s\n", p.name, line) }
+
+// A rig is a system that is being measured.
+type rig struct {
+	settings
+	dir     string
+	parts   []*part   // servers first
+	began   time.Time // to register
+	history *historyReader
+}
+
+// startExecutors starts them all at once, and waits until each has registered its jobs.
+func (r *rig) startExecutors(ctx context.Context, n int, start func(name string) (*part, error)) error {
+	started := make([]*part, n)
+	for i := range started {
+		p, err := start(fmt.Sprint("executor-", i+1))
+		if err != nil {
+			return err
+		}
+		p.executor, started[i] = true, p
+	}
+	for _, p := range started {
+		if _, err := await(ctx, p, p.ready, registerLimit); err != nil {
+			return err
+		}
+	}
+	r.began = slices.MinFunc(started, func(a, b *part) int { return a.began.Compare(b.began) }).began
+	return nil
+}
+
+// measure runs one system under one load.
 func measure(ctx context.Context, s settings) (result, error) {
-	dir, err := os.MkdirTemp("", "shardcron-bench-")
+	sys, err := findSystem(s.System)
 	if err != nil {
 		return result{}, err
 	}
-	defer os.RemoveAll(dir)
-	var children []*child
+	s.Warmup = cmp.Or(s.Warmup, sys.warmup)
+	r := &rig{settings: s}
+	if r.dir, err = os.MkdirTemp("", "shardcron-bench-"); err != nil {
+		return result{}, err
+	}
+	defer os.RemoveAll(r.dir)
 	defer func() {
-		for _, c := range slices.Backward(children) { // etcd last, or the others complain
-			c.Kill()
+		for _, p := range slices.Backward(r.parts) { // servers last, or the others complain
+			p.kill()
 		}
 	}()
+	if err := sys.start(ctx, r); err != nil {
+		return result{}, err
+	}
+	registering := time.Since(r.began)
+	res, err := r.watch(ctx, newWindow(s, time.Now().Add(s.Warmup)))
+	res.RegisterSeconds = round(registering.Seconds())
+	return res, err
+}
 
-	o := order{settings: s, DataDir: dir}
-	for i := range 1 + executors {
-		role := etcdRole
-		if o.Name = "etcd"; i > 0 {
-			role, o.Name, o.Endpoint = executorRole, fmt.Sprint("executor-", i), children[0].endpoint
-		}
-		c, err := startChild(role, o)
+func (r *rig) watch(ctx context.Context, w window) (result, error) {
+	usages := make([]usage, len(r.parts))
+	var behind time.Duration
+	group, groupCtx := errgroup.WithContext(ctx)
+	for i, p := range r.parts {
+		group.Go(func() (err error) {
+			usages[i], err = p.measure(groupCtx, w)
+			return err
+		})
+	}
+	if r.history != nil {
+		group.Go(func() (err error) {
+			behind, err = r.history.behind(groupCtx, w)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return result{}, err
+	}
+	res := newResult(r.settings, r.parts, usages)
+	if r.history != nil {
+		found, err := r.history.count(ctx, w, res.Ran)
 		if err != nil {
 			return result{}, err
 		}
-		children = append(children, c)
-		if _, err := await(ctx, c, c.ready, time.Now().Add(startLimit)); err != nil {
-			return result{}, err
-		}
+		found.BehindMs, res.History = millis(behind), &found
 	}
-
-	o.FirstFire = time.Now().Add(s.Warmup).Truncate(time.Second).Add(time.Second)
-	for _, c := range children {
-		o.Name = c.name
-		if err := c.Send(o); err != nil {
-			return result{}, fmt.Errorf("%s: %w", c.name, err)
-		}
-	}
-	usages := make([]usage, len(children))
-	for i, c := range children {
-		if usages[i], err = await(ctx, c, c.usage, o.lastCall().Add(startLimit)); err != nil {
-			return result{}, err
-		}
-	}
-	return result{settings: s, etcd: usages[0], executors: usages[1:]}, nil
+	res.Faults = res.faults(r.settings)
+	return res, nil
 }
 
-func startChild(role proc.Role[order, message], o order) (*child, error) {
-	c := &child{name: o.Name, ready: make(chan struct{}), usage: make(chan usage, 1)}
-	markReady := sync.OnceFunc(func() { close(c.ready) })
-	receive := func(m message) {
-		if m.Usage != nil {
-			c.usage <- *m.Usage
-			return
-		}
-		c.endpoint = m.Endpoint
-		markReady()
-	}
-	log := func(line string) {
-		if strings.Contains(line, " msg=registered") {
-			markReady()
-		}
-		if !strings.Contains(line, " level=INFO ") {
-			fmt.Fprintf(os.Stderr, "%s: %s\n", c.name, line)
-		}
-	}
-	var err error
-	c.Process, err = role.Start(o, receive, log)
-	return c, err
-}
-
-func await[T any](ctx context.Context, c *child, values <-chan T, deadline time.Time) (value T, err error) {
+func await[T any](ctx context.Context, p *part, values <-chan T, limit time.Duration) (value T, err error) {
 	select {
 	case value = <-values:
 		return value, nil
-	case <-c.Done():
-		return value, fmt.Errorf("%s ended early", c.name)
-	case <-time.After(time.Until(deadline)):
-		return value, fmt.Errorf("%s does not answer", c.name)
+	case <-p.done:
+		return value, fmt.Errorf("%s ended early", p.name)
+	case <-time.After(limit):
+		return value, fmt.Errorf("%s does not answer", p.name)
 	case <-ctx.Done():
-		return value, errors.New("interrupted")
+		return value, context.Cause(ctx)
 	}
+}
+
+var errOutOfTime = errors.New("ran out of time")
+
+// poll asks until the answer is yes or an error.
+func poll(ctx context.Context, limit time.Duration, ask func() (bool, error)) error {
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if done, err := ask(); done || err != nil || ctx.Err() != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+	}
+	return errOutOfTime
 }

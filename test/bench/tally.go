@@ -71,7 +71,7 @@ type tally struct {
 }
 
 func (t *tally) merge(other tally) {
-	if t.Seen == nil {
+	if len(t.Seen) == 0 {
 		t.Seen = make([]uint64, len(other.Seen))
 	}
 	for i, word := range other.Seen {
