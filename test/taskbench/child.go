@@ -26,7 +26,10 @@ var (
 )
 
 // The first order starts a child. Each one, that included, asks for a sample.
-type order struct{ Name, DataDir, Endpoint string }
+type order struct {
+	Name, DataDir, Endpoint string
+	AtOnce                  int
+}
 
 // A sample is what a process has done.
 type sample struct {
@@ -119,7 +122,7 @@ func runExecutor(ctx context.Context, orders <-chan order, send func(sample)) er
 		s.note(func(s *sample) { s.CronLag = append(s.CronLag, time.Since(shard.FireTime)) })
 		return nil
 	})
-	err = errors.Join(executor.Register(sdk.Job{Name: taskJob}, work),
+	err = errors.Join(executor.Register(sdk.Job{Name: taskJob, MaxShardsPerInstance: o.AtOnce}, work),
 		executor.Register(sdk.Job{Name: "tick", Every: 100 * time.Millisecond, Shards: executors}, tick))
 	if err != nil {
 		return err

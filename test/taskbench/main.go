@@ -23,8 +23,8 @@ import (
 const executors = 3
 
 type settings struct {
-	tasks, pending, batch, callers, payload int
-	gap, idle                               time.Duration
+	tasks, pending, batch, callers, payload, atOnce int
+	gap, idle                                       time.Duration
 }
 
 func runChild() {
@@ -41,6 +41,7 @@ func main() {
 	flag.IntVar(&s.batch, "batch", 1000, "tasks in one call of Enqueue")
 	flag.IntVar(&s.callers, "callers", 4, "calls of Enqueue at once")
 	flag.IntVar(&s.payload, "payload", 64, "bytes in each payload")
+	flag.IntVar(&s.atOnce, "at-once", 0, "max_shards_per_instance of the tasks' job (default: that of any job)")
 	flag.DurationVar(&s.gap, "gap", time.Millisecond, "time between the pending tasks; past 20ms no two share a record")
 	flag.DurationVar(&s.idle, "idle", 10*time.Second, "how long to watch the cron job alone")
 	flag.Parse()
@@ -77,7 +78,7 @@ func measure(ctx context.Context, s settings, out io.Writer) error {
 	}
 	endpoint := b.children[0].Endpoint
 	for i := range executors {
-		if err := b.start(ctx, executorRole, order{Name: fmt.Sprint("executor-", i+1), Endpoint: endpoint}); err != nil {
+		if err := b.start(ctx, executorRole, order{Name: fmt.Sprint("executor-", i+1), Endpoint: endpoint, AtOnce: s.atOnce}); err != nil {
 			return err
 		}
 	}
