@@ -67,6 +67,11 @@ func TestInABrowserAWorkflowWaitsForAnotherAppFailsAndIsResumed(t *testing.T) {
 	b.press(`.step[data-key="post"] a`)
 	b.awaitText("h1", "bank/post")
 	b.press("#parent")
+	b.awaitText("h1", "shop/nightly")
+	b.press(".brand")
+	b.awaitText(`[id="trouble/shop/nightly"]`, "Resume from failed steps")
+	b.press(`[id="trouble/shop/nightly"] a[href^="/runs/"]`)
+	b.awaitText("#facts", "Step post")
 
 	mended.Store(true)
 	b.press(`button[id$="/resume-steps"]`)

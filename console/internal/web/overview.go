@@ -144,7 +144,7 @@ func newTrouble(into *page, j *apipb.Job) trouble {
 	if t.Failed && canRetry(last) {
 		forms = append(forms, retryRun.onRun(last.GetId()))
 	}
-	if t.Failed && j.GetShape() == apipb.Shape_SHAPE_WORKFLOW && j.GetOpenRuns() == 0 {
+	if j.GetShape() == apipb.Shape_SHAPE_WORKFLOW && last.GetFailed() > 0 && j.GetOpenRuns() == 0 {
 		forms = append(forms, resumeRun.onRun(last.GetId()))
 	}
 	if j.GetState() == apipb.JobState_JOB_STATE_ACTIVE && t.Failed {

@@ -301,6 +301,7 @@ Steps: 步骤
 After: 前置步骤
 pending: 待执行
 blocked: 被阻断
+not run: 未运行
 undeclared: 未声明
 earlier: 沿用
 on success: 成功时
