@@ -226,7 +226,7 @@ func (p *progress) add(s *stepRun) error {
 		}
 	}
 	if run.run.Shape == storepb.Shape_SHAPE_MAP { // it runs whole, and has one result
-		if p.total = 1; run.success() {
+		if p.total, p.redo = 1, !run.success() || s.givenUp(); run.success() || slices.Contains(run.succeeded, reduceShard) {
 			p.results[0] = last[reduceShard].Result
 		}
 		return nil

@@ -83,6 +83,10 @@ func (k *keyspace) holds(c *pb.Compare) bool {
 	}
 }
 
+func (k *keyspace) allHold(compares []*pb.Compare) bool {
+	return !slices.ContainsFunc(compares, func(c *pb.Compare) bool { return !k.holds(c) })
+}
+
 // txn applies a transaction, all or nothing, at one revision.
 func (k *keyspace) txn(r *pb.TxnRequest) (*pb.TxnResponse, error) {
 	if proto.Size(r) > maxRequestBytes {
@@ -121,7 +125,7 @@ type operation struct {
 
 // choose decides all compares, nested ones too, before anything is written.
 func (k *keyspace) choose(r *pb.TxnRequest) (resp *pb.TxnResponse, chosen []operation) {
-	resp = &pb.TxnResponse{Succeeded: !slices.ContainsFunc(r.Compare, func(c *pb.Compare) bool { return !k.holds(c) })}
+	resp = &pb.TxnResponse{Succeeded: k.allHold(r.Compare)}
 	ops := r.Failure
 	if resp.Succeeded {
 		ops = r.Success

@@ -20,7 +20,8 @@ import (
 type handler struct {
 	in       *instance
 	a        *worker.Attempt
-	index    int // in the record; -1 for a listener
+	index    int  // in the record; -1 for a listener
+	failing  bool // it will fail, whatever the odds
 	stopping bool
 	returned bool
 }
@@ -109,7 +110,7 @@ func (h *handler) finish() {
 		state = check.Cancelled
 	case a.ShouldYield() && (a.Continuous || in.chance(0.5)):
 		state, ending = check.Yielded, storepb.Ending_ENDING_YIELDED
-	case in.faulty && in.chance(in.plan.failures):
+	case h.failing || in.faulty && in.chance(in.plan.failures):
 		state, ending = check.Failed, storepb.Ending_ENDING_FAILED
 	case a.Continuous && h.index >= 0:
 		in.after(in.process, time.Second, h.finish)

@@ -10,6 +10,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
@@ -116,6 +117,10 @@ func (n *network) Txn(_ context.Context, r *pb.TxnRequest, _ ...grpc.CallOption)
 		resp, err = n.keys.txn(r)
 		return err
 	})
+	// A deposed leader hears of its successor's writes, and may decide nonsense.
+	if errors.Is(err, rpctypes.ErrGRPCDuplicateKey) && !n.keys.allHold(r.Compare) {
+		return nil, backoff.Permanent(err)
+	}
 	return resp, backoff.Permanent(n.screen(err))
 }
 

@@ -73,9 +73,9 @@ func (w *world) makePlan() error {
 func (w *world) planShapes() {
 	p := &w.plan
 	p.slowest, p.crashes = pick(w, 50*time.Millisecond, 300*time.Millisecond, 2*time.Second), pick(w, 0, 0.02, 0.1)
-	p.bulky, p.widest = w.chance(0.03), pick(w, 5, 5, 9, 70)
+	p.bulky, p.widest = w.chance(0.1), pick(w, 5, 5, 9, 70)
 	if p.bulky {
-		p.widest = 20
+		p.widest = 9
 	}
 	kinds := pick(w, "w", "w", "w", "m", "m", "t", "t", "wmt")
 	if strings.Contains(kinds, "t") {
@@ -83,13 +83,13 @@ func (w *world) planShapes() {
 	}
 	if strings.Contains(kinds, "m") {
 		j := w.makeMap(w.apps[0], "count")
-		if p.jobs = append(p.jobs, j); p.widest > 20 { // or it could not keep up
-			p.jobs[len(p.jobs)-1].Every, p.jobs[len(p.jobs)-1].FixedDelay = 3*time.Second, 0
+		if p.widest > 20 { // or it could not keep up
+			j.Every, j.FixedDelay = 3*time.Second, 0
 		}
+		p.jobs = append(p.jobs, j)
 	}
 	if strings.Contains(kinds, "w") {
 		p.jobs = append(p.jobs, w.makeWorkflow(p.jobs)...)
-		p.faults = append(p.faults, (*world).resume, (*world).resume, (*world).resume, (*world).resume)
 		if p.desertion = len(w.apps) > 1 && w.chance(0.05); p.desertion {
 			p.length, p.pace = 45*time.Second, 3*time.Second
 		}

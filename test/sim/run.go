@@ -53,6 +53,9 @@ func (w *world) start() {
 		if j.Name == taskJob {
 			w.after(nil, 0, w.callAboutTasks)
 		}
+		if j.IsWorkflow() {
+			w.resume(j)
+		}
 		if j.Every > 0 {
 			j.app.account.Steady[j.Name] = j.Every
 		}

@@ -23,6 +23,7 @@ func (w *world) makeMap(a *app, name string) plannedJob {
 	j := w.makeJob(a, name, false)
 	j.Mode, j.Shards, j.listeners = job.ModeMap, 0, lanes.Split|pick[uint64](w, 0, lanes.Reduce, lanes.Reduce)
 	j.MaxShardsPerInstance, j.Concurrency = pick(w, 0, 1, 3), pick(w, 0, 0, 2, 5)
+	j.Retry = pick(w, j.Retry, job.Retry{Attempts: 3, Backoff: 10 * time.Millisecond})
 	return j
 }
 
@@ -50,7 +51,7 @@ func (w *world) makeWorkflow(others []plannedJob) []plannedJob {
 		step := job.Step{Job: others[0].app.name + "/" + others[0].Name, Param: pick(w, "", "", "own")}
 		step.After = slices.DeleteFunc(slices.Clone(names), func(string) bool { return w.chance(0.5) })
 		if len(step.After) > 0 {
-			step.When = pick(w, job.WhenSuccess, job.WhenSuccess, job.WhenSuccess, job.WhenFailure, job.WhenAlways)
+			step.When = pick(w, job.WhenSuccess, job.WhenSuccess, job.WhenFailure, job.WhenAlways)
 		}
 		names = append(names, fmt.Sprint("step", i))
 		jobs[0].Steps[names[len(names)-1]] = step
@@ -70,13 +71,12 @@ func (w *world) makeStepJob(name string) plannedJob {
 	return j
 }
 
-// resume has an operator resume a run of the workflow that can be, or that could.
-func (w *world) resume() {
-	i := slices.IndexFunc(w.plan.jobs, plannedJob.IsWorkflow)
-	if i < 0 {
+// resume has an operator resume runs of the workflow for as long as the faults last.
+func (w *world) resume(j plannedJob) {
+	if !w.faulty {
 		return
 	}
-	j := w.plan.jobs[i]
+	w.after(nil, w.skewed(500*time.Millisecond, 5*time.Second), func() { w.resume(j) })
 	kept := slices.SortedFunc(maps.Values(w.state(j.app).Kept), func(a, b *storepb.Kept) int { return int(b.Run.Id - a.Run.Id) })
 	if len(kept) == 0 {
 		return
@@ -143,7 +143,8 @@ func (h *handler) split(takes time.Duration) {
 			h.a.Emit([]byte(seen.Made[len(seen.Made)-1]))
 		}
 	}
-	emit(pick(in.world, 0, 1, 2, 3, in.plan.widest))
+	h.failing = in.faulty && in.plan.failures > 0 && in.chance(0.3)
+	emit(pick(in.world, 0, 1, 3, in.plan.widest, in.plan.widest))
 	in.after(in.process, takes/2, func() { emit(pick(in.world, 0, 0, 1, 4)) })
 }
 

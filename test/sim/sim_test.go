@@ -42,7 +42,7 @@ func TestSeedsKeepThePromises(t *testing.T) {
 	for range runtime.GOMAXPROCS(0) {
 		client := newClient(t)
 		workers.Go(func() {
-			for i := next.Add(1) - 1; i < *seedCount && failures.Load() < 25; i = next.Add(1) - 1 {
+			for i := next.Add(1) - 1; i < *seedCount && failures.Load() < 5; i = next.Add(1) - 1 {
 				record, err := Run(client, *firstSeed+i, nil)
 				for _, a := range record {
 					reached.Store(kindOf(a), true)

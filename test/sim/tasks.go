@@ -208,7 +208,7 @@ func (w *world) drained(a *app) error {
 
 // padded makes some payloads and results as large as they may be, if the seed wants that.
 func (w *world) padded(data string) string {
-	if w.plan.bulky && w.chance(0.3) {
+	if w.plan.bulky && w.faulty && w.chance(0.3) {
 		data += strings.Repeat(".", mostData-len(data))
 	}
 	return data
