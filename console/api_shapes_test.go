@@ -70,7 +70,7 @@ func TestAMapShowsItsSplitSubtasksAndReduce(t *testing.T) {
 		}
 	}
 	f.declare(func(e *sdk.Executor) error {
-		return e.Register(sdk.Job{Name: "settle"}, sdk.MapReduce[int, int]{
+		return e.Register(sdk.Job{Name: "settle", Concurrency: 1}, sdk.MapReduce[int, int]{
 			Split: func(ctx context.Context, _ sdk.Shard, emit func(int) error) error {
 				wait(ctx)
 				return errors.Join(emit(1), emit(2))
@@ -80,11 +80,20 @@ func TestAMapShowsItsSplitSubtasksAndReduce(t *testing.T) {
 		})
 	})
 	id := f.triggerSettle()
-	for _, want := range []*apipb.Run{{Phase: "split"}, {Shards: 2, Running: 2}, {Shards: 2, Running: 1}, {Shards: 2, Phase: "reduce"}} {
+	for _, want := range []*apipb.Run{{Phase: "split"}, {Shards: 2, Running: 1}, {Shards: 2, Running: 1, Succeeded: 1}, {Shards: 2, Phase: "reduce"}} {
 		cmdtest.Eventually(t, want.String(), func() bool {
 			run, _ := f.api.GetRun(t.Context(), &apipb.GetRunRequest{RunId: id})
-			return run.GetShape() == apipb.Shape_SHAPE_MAP && run.Phase == want.Phase && run.Shards == want.Shards && run.Running == want.Running
+			return run.GetShape() == apipb.Shape_SHAPE_MAP && run.Phase == want.Phase && run.Shards == want.Shards && run.Running == want.Running &&
+				(want.Phase != "" || run.Succeeded == want.Succeeded)
 		})
+		if want.Running == 1 && want.Succeeded == 0 {
+			page, err := f.api.ListRunShards(t.Context(), &apipb.ListRunShardsRequest{RunId: id})
+			check(t, err)
+			held := f.awaitJob("settle", "shown", func(j *apipb.Job) bool { return j != nil }).Holdings
+			if n := len(page.Shards); n < 2 || page.Shards[n-1].Shard != 1 || len(held) != 2 || held[0].Shards.Running != 1 || held[1].Shards.Waiting != 1 {
+				t.Errorf("want one subtask running and one in line, got %v and %v", page, held)
+			}
+		}
 		next <- struct{}{}
 	}
 	if run := f.runToEnd(id); run.Outcome != apipb.Outcome_OUTCOME_FAILED || run.Failure.GetListener() != "reduce" || run.Failure.Error != "no sum" {

@@ -91,6 +91,7 @@ func TestOperatingTasks(t *testing.T) {
 		succeeds(t, "task", "enqueue", "expire", "two", "--payload", "bad")
 		awaitSays(t, `\ntwo +failed `, "task", "list", "expire", "--state", "failed")
 		awaitSays(t, `(?s)Cause +task two on .*\n0 +two +failed .*no such order`, "run", "show", "expire")
+		says(t, `Its cause +task two on`, "job", "show", "expire")
 		shop.touch(t, "mended")
 		succeeds(t, "task", "retry", "expire", "two")
 		awaitSays(t, `State +succeeded`, "task", "show", "expire", "two")

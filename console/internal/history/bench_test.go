@@ -107,7 +107,7 @@ func benchmarkShards(b *testing.B, db *history.DB) {
 	for name, troubled := range map[string]bool{"shards": false, "scattered-troubled-shards": true} {
 		b.Run(name, func(b *testing.B) {
 			for req := (&apipb.ListRunShardsRequest{RunId: id, Troubled: troubled}); b.Loop(); {
-				page, err := db.ListRunShards(b.Context(), req)
+				page, err := db.ListRunShards(b.Context(), req, history.Live{})
 				if must(b, err); !troubled {
 					req.PageToken = page.NextPageToken
 				}

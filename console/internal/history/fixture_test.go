@@ -225,7 +225,7 @@ func shards(tb testing.TB, db *history.DB, id string, troubled bool, live ...*ap
 	tb.Helper()
 	req := &apipb.ListRunShardsRequest{RunId: id, Troubled: troubled, PageSize: 2}
 	for {
-		page, err := db.ListRunShards(tb.Context(), req, live...)
+		page, err := db.ListRunShards(tb.Context(), req, history.Live{Shards: live})
 		must(tb, err)
 		for _, s := range page.Shards {
 			var numbers []int32

@@ -52,7 +52,7 @@ func TestARunIsPutTogetherFromItsRecords(t *testing.T) {
 			"before-run0 SUCCEEDED [1]", "0 SUCCEEDED [1]", "5 SUCCEEDED [1 2]", "700 FAILED [1 2]", "999 LOST []", "after-run0 SUCCEEDED [1]")
 		same(t, shards(t, db, "app:a:1", true), "5 SUCCEEDED [1 2]", "700 FAILED [1 2]", "999 LOST []")
 
-		page, err := db.ListRunShards(t.Context(), &apipb.ListRunShardsRequest{RunId: "app:a:1", Troubled: true})
+		page, err := db.ListRunShards(t.Context(), &apipb.ListRunShardsRequest{RunId: "app:a:1", Troubled: true}, history.Live{})
 		must(t, err)
 		attempt := &apipb.Attempt{
 			Number: 1, Instance: "one", State: apipb.AttemptState_ATTEMPT_STATE_FAILED,
@@ -205,7 +205,7 @@ func TestBadRequestsNameTheirField(t *testing.T) {
 	}
 	_, err := db.GetRun(t.Context(), "a")
 	refused(t, err, codes.InvalidArgument, "APP:JOB:NAME")
-	_, err = db.ListRunShards(t.Context(), &apipb.ListRunShardsRequest{RunId: "app:a:1"})
+	_, err = db.ListRunShards(t.Context(), &apipb.ListRunShardsRequest{RunId: "app:a:1"}, history.Live{})
 	refused(t, err, codes.NotFound, "unknown run")
 }
 

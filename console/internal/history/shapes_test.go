@@ -95,7 +95,7 @@ func TestARunOfTasksGrowsAndKeepsTheirKeys(t *testing.T) {
 		last := tasksEnded(1, 250, 10).tried(260, 1, "no such order").gave(260, failed, "")
 		last.Run.Total, last.Attempts[len(last.Attempts)-1].Results[0].Task = 261, "bad"
 		add(t, db, record(2, last.ends(failed)))
-		page, err := db.ListRunShards(t.Context(), &apipb.ListRunShardsRequest{RunId: "app:tasks:1", PageSize: 1000})
+		page, err := db.ListRunShards(t.Context(), &apipb.ListRunShardsRequest{RunId: "app:tasks:1", PageSize: 1000}, history.Live{})
 		must(t, err)
 		ended, err := db.GetRun(t.Context(), "app:tasks:1")
 		must(t, err)

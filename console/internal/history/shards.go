@@ -26,10 +26,16 @@ type shardList struct {
 	live   map[int]*apipb.RunShard
 }
 
-// ListRunShards returns a page of a run's shards. For an unfinished run, live
-// is those that have no outcome in etcd, each with the attempt that is under
-// way, if any. They are merged with their stored attempts.
-func (db *DB) ListRunShards(ctx context.Context, req *apipb.ListRunShardsRequest, live ...*apipb.RunShard) (*apipb.ListRunShardsResponse, error) {
+// Live is the shards of an unfinished run that have no outcome in etcd.
+type Live struct {
+	// Shards each have the attempt that is under way, if any.
+	Shards []*apipb.RunShard
+	// InLine holds, as lanes by chunk, further ones that have had no attempt.
+	InLine map[uint32]uint64
+}
+
+// ListRunShards returns a page of a run's shards, merged with their stored attempts.
+func (db *DB) ListRunShards(ctx context.Context, req *apipb.ListRunShardsRequest, live Live) (*apipb.ListRunShardsResponse, error) {
 	p, err := newPage(req, position{math.MinInt64})
 	if err != nil {
 		return nil, err
@@ -37,7 +43,7 @@ func (db *DB) ListRunShards(ctx context.Context, req *apipb.ListRunShardsRequest
 	out := &apipb.ListRunShardsResponse{}
 	err = db.read(ctx, func(s session) error {
 		row, err := s.findRun(req.GetRunId())
-		if status.Code(err) == codes.NotFound && len(live) > 0 {
+		if status.Code(err) == codes.NotFound && len(live.Shards)+len(live.InLine) > 0 {
 			row, err = &runRow{}, nil
 		}
 		if err != nil {
@@ -78,7 +84,7 @@ func (db *DB) FailedShards(ctx context.Context, runID string) (run *apipb.Run, t
 		if run, total = row.run, row.total; row.kind == kindOpen {
 			return status.Errorf(codes.FailedPrecondition, "run %s has not ended; wait for it, or kill it", runID)
 		}
-		list, err := s.pickShards(row, true, nil)
+		list, err := s.pickShards(row, true, Live{})
 		if err != nil {
 			return err
 		}
@@ -99,7 +105,7 @@ func (db *DB) FailedShards(ctx context.Context, runID string) (run *apipb.Run, t
 	return run, total, shards, nil
 }
 
-func (s session) pickShards(run *runRow, troubled bool, live []*apipb.RunShard) (*shardList, error) {
+func (s session) pickShards(run *runRow, troubled bool, live Live) (*shardList, error) {
 	list := &shardList{run: run, picked: map[int]*slots{}, live: map[int]*apipb.RunShard{}}
 	err := s.each(`SELECT part, marks FROM parts WHERE run = ?`, []any{run.id}, func(rows *sql.Rows) error {
 		var index int
@@ -113,18 +119,31 @@ func (s session) pickShards(run *runRow, troubled bool, live []*apipb.RunShard) 
 	if run.kind != kindOpen {
 		return list, err
 	}
-	for _, shard := range live {
+	for _, shard := range live.Shards {
 		list.live[indexOf(shard)] = shard
 		if troubled && !retried(shard) {
 			continue
 		}
-		index, slot := place(indexOf(shard))
-		if list.picked[index] == nil {
-			list.picked[index] = &slots{}
+		list.pick(indexOf(shard))
+	}
+	if !troubled {
+		for chunk, set := range live.InLine {
+			for shard := range lanes.Shards(chunk, set) {
+				list.pick(shard)
+			}
 		}
-		list.picked[index].add(slot)
 	}
 	return list, err
+}
+
+func (l *shardList) pick(shard int) {
+	index, slot := place(shard)
+	set := l.picked[index]
+	if set == nil {
+		set = &slots{}
+		l.picked[index] = set
+	}
+	set.add(slot)
 }
 
 func retried(live *apipb.RunShard) bool {

@@ -11,13 +11,19 @@ import (
 )
 
 // GetJob returns one job with its settings.
-func (s *Service) GetJob(_ context.Context, req *apipb.GetJobRequest) (*apipb.Job, error) {
+func (s *Service) GetJob(ctx context.Context, req *apipb.GetJobRequest) (*apipb.Job, error) {
 	app, j, _, err := s.readJob(req.GetApp(), req.GetJob())
 	if err != nil {
 		return nil, err
 	}
 	out := app.describeJob(j)
 	out.Settings = settings(j)
+	if f := out.LastFailure; f != nil && out.Shape == apipb.Shape_SHAPE_TASKS {
+		// etcd has only the shard, which will do if the history cannot be read.
+		if run, _ := s.history.GetRun(ctx, f.RunId); run.GetFailure().GetTask() != "" {
+			out.LastFailure = run.Failure
+		}
+	}
 	return out, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/shardcron/shardcron/console/internal/history"
 	"github.com/shardcron/shardcron/internal/lanes"
 	"github.com/shardcron/shardcron/internal/mirror"
 	"github.com/shardcron/shardcron/proto/apipb"
@@ -26,23 +27,33 @@ func (s *Service) ListRunShards(ctx context.Context, req *apipb.ListRunShardsReq
 	if err != nil {
 		return nil, err
 	}
-	var live []*apipb.RunShard
+	var live history.Live
 	if u != nil {
 		run = u.describe()
-		for _, shard := range u.app.Unfinished(u.job, u.run) {
+		var shards []mirror.Shard
+		shards, live.InLine = u.shards()
+		for _, shard := range shards {
 			out := describeRunShard(shard)
 			out.Task = u.job.Task(u.run.GetId(), shard.Index).GetKey()
-			live = append(live, out)
+			live.Shards = append(live.Shards, out)
 		}
 		s.awaitCopy(ctx, listPatience, u.app.Snapshot)
 	}
 	out, err := s.history.ListRunShards(ctx, &apipb.ListRunShardsRequest{
 		RunId: run.GetId(), PageSize: req.GetPageSize(), PageToken: req.GetPageToken(), Troubled: req.GetTroubled(), Listeners: req.GetListeners(),
-	}, live...)
+	}, live)
 	if u != nil && status.Code(err) == codes.NotFound {
 		return &apipb.ListRunShardsResponse{}, nil // it has no shards until it starts
 	}
 	return out, err
+}
+
+// shards returns those that have yet to end. A map's that wait for their first attempt come as lanes.
+func (u unfinishedRun) shards() (shards []mirror.Shard, inLine map[uint32]uint64) {
+	if u.run.GetShape() != storepb.Shape_SHAPE_MAP || int(u.run.GetChunks()) < lanes.Chunks(int(u.run.GetTotal())) {
+		return u.app.Unfinished(u.job, u.run), nil
+	}
+	return u.app.Subtasks(u.job, func(_ uint32, work *storepb.Work) bool { return work.GetRun() == u.run.GetId() })
 }
 
 func describeRunShard(shard mirror.Shard) *apipb.RunShard {

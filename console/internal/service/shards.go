@@ -86,26 +86,26 @@ func (t tally) of(holder *mirror.Instance) *apipb.ShardCounts {
 func countShards(app *mirror.Snapshot, jobs ...*mirror.Job) tally {
 	held := tally{}
 	for _, j := range jobs {
-		for shard := range app.Shards(j) {
+		for shard, n := range app.Counted(j) {
 			counts := held.of(shard.Holder)
-			counts.Total++
+			counts.Total += int32(n)
 			switch shard.State {
 			case mirror.Idle:
-				counts.Idle++
+				counts.Idle += int32(n)
 			case mirror.Waiting:
-				counts.Waiting++
+				counts.Waiting += int32(n)
 			case mirror.Parked:
-				counts.Parked++
+				counts.Parked += int32(n)
 			case mirror.FailingOver:
-				counts.FailingOver++
+				counts.FailingOver += int32(n)
 			case mirror.Running:
-				counts.Running++
+				counts.Running += int32(n)
 			case mirror.Retrying:
-				counts.Retrying++
+				counts.Retrying += int32(n)
 			case mirror.Stuck:
-				counts.Stuck++
+				counts.Stuck += int32(n)
 			case mirror.Disabled:
-				counts.Disabled++
+				counts.Disabled += int32(n)
 			}
 		}
 	}
