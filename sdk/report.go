@@ -15,6 +15,8 @@ const (
 	// reportInterval is the least time between reports, so that results which
 	// trickle in share transactions. An urgent report does not keep to it.
 	reportInterval = 4 * time.Millisecond
+	// reportLinger is how long a result waits for those of attempts that still run.
+	reportLinger = 2 * time.Millisecond
 	// statusInterval is the least time between statuses.
 	statusInterval = 400 * time.Millisecond
 )
@@ -44,6 +46,7 @@ func (in *instance) report(ctx, stop context.Context) error {
 			return ctx.Err()
 		case <-in.news:
 		}
+		in.linger()
 		next := time.Now().Add(reportInterval)
 		report := in.worker.NextReport()
 		// The leader must learn of a drain or an unregistered job before it gets
@@ -64,6 +67,19 @@ func (in *instance) report(ctx, stop context.Context) error {
 		select {
 		case <-time.After(time.Until(next)):
 		case <-in.worker.Urgent():
+		}
+	}
+}
+
+// linger lets short attempts that began together be reported together.
+func (in *instance) linger() {
+	for over := time.After(reportLinger); !in.worker.Idle(); {
+		select {
+		case <-in.news:
+		case <-over:
+			return
+		case <-in.worker.Urgent():
+			return
 		}
 	}
 }

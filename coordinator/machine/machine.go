@@ -42,6 +42,7 @@ type Machine struct {
 	controls  map[string]store.ControlSet
 	triggers  map[string][]store.RequestFiled // by job, in order
 	ready     []*jobState                     // to be tended now
+	midWave   bool                            // the last step ran out of room while it tended those
 	agenda    agenda                          // to be tended later
 	reshardAt int64
 
@@ -103,20 +104,26 @@ func (m *Machine) Step(now time.Time) (Output, error) {
 		m.rosterChanged = true // has every job looked at, and its cursor with it
 	}
 	m.now = now.UnixMicro()
-	m.absorb()
-	// No job is tended while an event waits. So a result is always folded in
+	// Jobs that fell due together are all dispatched before the first results are
+	// folded in. That is safe: it is as if those events were still on their way.
+	if !m.midWave {
+		m.absorb()
+	}
+	// No wave begins while an event waits. So a result is always folded in
 	// before the death of its sender can make the shard an orphan.
-	if len(m.events) == 0 {
+	if !m.midWave && len(m.events) == 0 {
 		m.regroup()
 		for j := m.agenda.pop(m.now); j != nil; j = m.agenda.pop(m.now) {
 			m.enqueue(j)
 		}
-		for len(m.ready) > 0 && !m.full() {
-			j := m.ready[0]
-			m.ready, j.ready = m.ready[1:], false
-			m.tend(j)
-		}
+		m.midWave = true
 	}
+	for m.midWave && len(m.ready) > 0 && !m.full() {
+		j := m.ready[0]
+		m.ready, j.ready = m.ready[1:], false
+		m.tend(j)
+	}
+	m.midWave = m.midWave && len(m.ready) > 0
 	m.trimJournal()
 
 	out, err := m.flush()

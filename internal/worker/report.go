@@ -94,6 +94,13 @@ func (w *Worker) Reported(report *storepb.Report) {
 	w.sent = nil
 }
 
+// Idle reports whether every attempt that was taken has ended.
+func (w *Worker) Idle() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.open == 0
+}
+
 // Settled reports whether every attempt that was taken has been reported.
 func (w *Worker) Settled() bool {
 	w.mu.Lock()

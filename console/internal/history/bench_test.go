@@ -44,6 +44,21 @@ func BenchmarkCopyOneSecond(b *testing.B) {
 	}
 }
 
+// BenchmarkCopyManySmallRuns stores a second of 10,000 jobs of one shard.
+func BenchmarkCopyManySmallRuns(b *testing.B) {
+	for _, e := range engines {
+		b.Run(e.name, func(b *testing.B) {
+			db, journal := e.site(b).open(b), historytest.Journal{Jobs: 10_000, Shards: 1, Start: time.Now().Add(-time.Hour)}
+			for b.Loop() {
+				for range 3 {
+					add(b, db, journal.Next(3334))
+				}
+			}
+			reportDisk(b, e, db)
+		})
+	}
+}
+
 // halve moves the first chunk of each run into a record of its own.
 func halve(whole history.Record) []history.Record {
 	first := record(1)

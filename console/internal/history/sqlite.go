@@ -41,7 +41,7 @@ func openSQLite(path string) (*backend, error) {
 	// A power cut can undo the last commits, but a cursor with its rows, and the
 	// journal still has those.
 	b.writers, err = open(1, "_txlock=immediate&_pragma=synchronous(normal)&_pragma=cache_size(-32000)"+
-		"&_pragma=wal_autocheckpoint(8000)&_pragma=journal_size_limit(33554432)")
+		"&_pragma=temp_store(memory)&_pragma=wal_autocheckpoint(8000)&_pragma=journal_size_limit(33554432)")
 	if err != nil {
 		return nil, err
 	}
