@@ -118,8 +118,9 @@ func (m *Machine) foldWork(j *jobState, c *chunk, w *storepb.Work, results []*st
 }
 
 func (m *Machine) noteFailure(j *jobState, w *storepb.Work, shard int, text string) {
-	j.progress.LastFailure = &storepb.Failure{
-		Run: j.run(w.Run).Label(), Shard: uint32(shard), Instance: m.nameOf(store.InstanceID(w.Instance)), Error: text, At: m.now,
+	f := &storepb.Failure{Run: j.run(w.Run).Label(), Shard: uint32(shard), Error: text, At: m.now, Task: j.task(w, shard).GetKey()}
+	if w.Stage != delegated {
+		f.Instance = m.nameOf(store.InstanceID(w.Instance))
 	}
-	j.changed = true
+	j.progress.LastFailure, j.changed = f, true
 }

@@ -68,15 +68,14 @@ func (m *Machine) postAnswer(p *storepb.Parent, ended *storepb.StepEnded) {
 	m.post(p.App, p.Workflow, fmt.Sprintf("a-%x-%d", p.Run, p.Index), &storepb.Request{Action: &storepb.Request_StepEnded{StepEnded: ended}})
 }
 
-// explain says in a line why a run did not succeed.
+// explain says why a run did not succeed.
 func (j *jobState) explain(run *storepb.Run) string {
 	var parts []string
 	if n := run.Total - run.Succeeded - run.Omitted; n > 0 {
 		parts = append(parts, fmt.Sprintf("%d of %d shards did not succeed", n, run.Total))
 	}
 	if f := j.progress.LastFailure; f.GetRun() == run.Label() {
-		line, _, _ := strings.Cut(f.Error, "\n")
-		parts = append(parts, "shard "+lanes.Name(int(f.Shard))+": "+line)
+		parts = append(parts, "shard "+lanes.Name(int(f.Shard))+": "+f.Error)
 	} else if run.Killed != "" {
 		parts = append(parts, run.Killed)
 	}

@@ -213,6 +213,9 @@ func (m *Machine) endStep(j *jobState, c *chunk, w *storepb.Work, index int, out
 	if step.Outcome = outcome; !step.Carried {
 		step.EndedAt = m.now
 	}
+	if outcome == storepb.Outcome_OUTCOME_FAILED || outcome == storepb.Outcome_OUTCOME_LOST {
+		m.noteFailure(j, w, index, reason)
+	}
 	m.end(j, c, w, lanes.Of(index), outcome, reason)
 	j.touchAll()
 }

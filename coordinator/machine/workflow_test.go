@@ -3,6 +3,7 @@ package machine_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -109,6 +110,10 @@ func TestAResumedWorkflowRunsOnlyWhatFailedAndWhatFollows(t *testing.T) {
 		w.reportAs(&storepb.Result{Ending: succeeded, Output: []byte("old")}, of("page", 0))
 		w.end(succeeded, all)
 		w.wantLast(storepb.Outcome_OUTCOME_FAILED)
+
+		if f := w.state().Jobs["settle"].Progress.LastFailure; !strings.Contains(f.GetError(), "out of paper") {
+			w.Fatalf("the workflow's last failure is %v, want that of its step", f)
+		}
 
 		// A resumption that is killed changes nothing for the next.
 		w.resume()

@@ -3906,11 +3906,13 @@ func (x *Run) GetOutputBytes() int64 {
 type Failure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The run's name.
-	Run           string `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
-	Shard         uint32 `protobuf:"varint,2,opt,name=shard,proto3" json:"shard,omitempty"`
-	Instance      string `protobuf:"bytes,3,opt,name=instance,proto3" json:"instance,omitempty"`
-	Error         string `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
-	At            int64  `protobuf:"varint,5,opt,name=at,proto3" json:"at,omitempty"`
+	Run      string `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	Shard    uint32 `protobuf:"varint,2,opt,name=shard,proto3" json:"shard,omitempty"`
+	Instance string `protobuf:"bytes,3,opt,name=instance,proto3" json:"instance,omitempty"`
+	Error    string `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	At       int64  `protobuf:"varint,5,opt,name=at,proto3" json:"at,omitempty"`
+	// The key of the delayed task that the shard stood for.
+	Task          string `protobuf:"bytes,6,opt,name=task,proto3" json:"task,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3978,6 +3980,13 @@ func (x *Failure) GetAt() int64 {
 		return x.At
 	}
 	return 0
+}
+
+func (x *Failure) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
 }
 
 // Layout is how a job is cut up and who holds each shard. Its total and its
@@ -5083,13 +5092,14 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01\x1a9\n" +
 	"\vUndoneEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01\"s\n" +
+	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01\"\x87\x01\n" +
 	"\aFailure\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x14\n" +
 	"\x05shard\x18\x02 \x01(\rR\x05shard\x12\x1a\n" +
 	"\binstance\x18\x03 \x01(\tR\binstance\x12\x14\n" +
 	"\x05error\x18\x04 \x01(\tR\x05error\x12\x0e\n" +
-	"\x02at\x18\x05 \x01(\x03R\x02at\"\xa7\x03\n" +
+	"\x02at\x18\x05 \x01(\x03R\x02at\x12\x12\n" +
+	"\x04task\x18\x06 \x01(\tR\x04task\"\xa7\x03\n" +
 	"\x06Layout\x12\x16\n" +
 	"\x06owners\x18\x01 \x03(\rR\x06owners\x12\x1c\n" +
 	"\tinstances\x18\x02 \x03(\x06R\tinstances\x12N\n" +

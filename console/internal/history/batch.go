@@ -211,10 +211,10 @@ func (b *batch) takeUpdate(r Record, u *storepb.RunUpdate) {
 		p := d.part(partOfEnded(e))
 		p.addEnded(e)
 		if run.Failure == nil && isFailure(e) {
-			f, task := p.failure(firstShard(e), e.Reason)
+			f := p.failure(firstShard(e), e.Reason)
 			f.Run, f.At = u.Run.Label(), r.Time
 			run.Failure = DescribeFailure(b.app, u.Job, f)
-			if run.Failure.Task = task; run.Shape == apipb.Shape_SHAPE_WORKFLOW {
+			if run.Shape == apipb.Shape_SHAPE_WORKFLOW {
 				d.nameStep(b.app, run.Failure)
 			}
 		}

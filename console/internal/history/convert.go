@@ -74,7 +74,7 @@ func DescribeFailure(app, job string, f *storepb.Failure) *apipb.Failure {
 	if f == nil {
 		return nil
 	}
-	out := &apipb.Failure{RunId: store.RunID(app, job, f.Run), Instance: f.Instance, Error: f.Error, Time: timestamp(f.At)}
+	out := &apipb.Failure{RunId: store.RunID(app, job, f.Run), Instance: f.Instance, Error: f.Error, Time: timestamp(f.At), Task: f.Task}
 	out.Shard, out.Listener = shardOrListener(int(f.Shard))
 	return out
 }

@@ -173,15 +173,15 @@ func (p *part) describe(fireTime int64, want map[int]*apipb.RunShard) {
 	}
 }
 
-// failure says why a shard has failed or been lost, and which task it stood for, if any.
-func (p *part) failure(index int, reason string) (f *storepb.Failure, task string) {
-	f = &storepb.Failure{Shard: uint32(index), Error: reason}
+// failure says why a shard has failed or been lost.
+func (p *part) failure(index int, reason string) *storepb.Failure {
+	f := &storepb.Failure{Shard: uint32(index), Error: reason}
 	for _, a := range p.update().Attempts {
 		for _, r := range a.Results {
 			if r.Shard == f.Shard {
-				f.Instance, f.Error, task = p.record.Instances[a.Instance], cmp.Or(reason, r.Error), r.Task
+				f.Instance, f.Error, f.Task = p.record.Instances[a.Instance], cmp.Or(reason, r.Error), r.Task
 			}
 		}
 	}
-	return f, task
+	return f
 }
