@@ -14,11 +14,13 @@ import (
 )
 
 const (
-	// gatherTime is the least time between two transactions of a copy that keeps
-	// up. The first record after a quiet spell does not wait.
-	gatherTime = 100 * time.Millisecond
+	// A transaction takes in records until none has come for gatherLull, and for
+	// gatherMost at most. The results of one fire come close together, so most
+	// runs are written once, whole, and after the executors have done their part.
+	gatherLull = 20 * time.Millisecond
+	gatherMost = 300 * time.Millisecond
 	// A transaction is full at this many updates, attempts and skips.
-	batchWeight = 100_000
+	batchWeight = 250_000
 	// runWeight is what a row costs, in attempts.
 	runWeight = 25
 	// queueRecords are read ahead while a transaction is under way.
@@ -76,7 +78,6 @@ func (db *DB) follow(ctx context.Context, app *store.App, name string) error {
 
 // drain stores the records that come after a number.
 func (db *DB) drain(ctx context.Context, app *store.App, name string, after uint64, queue <-chan Record) error {
-	var next time.Time
 	for {
 		select {
 		case <-ctx.Done():
@@ -88,8 +89,7 @@ func (db *DB) drain(ctx context.Context, app *store.App, name string, after uint
 				return errJournalMoved
 			}
 		case first := <-queue:
-			records := gather(first, queue, next)
-			next = time.Now().Add(gatherTime)
+			records := gather(first, queue)
 			if err := db.appendAfter(ctx, name, after, records); err != nil {
 				return err
 			}
@@ -98,10 +98,10 @@ func (db *DB) drain(ctx context.Context, app *store.App, name string, after uint
 	}
 }
 
-// gather takes records until a transaction is full, or the time has come and
+// gather takes records until a transaction is full, or its time has come and
 // none is waiting.
-func gather(first Record, queue <-chan Record, until time.Time) []Record {
-	records, due := []Record{first}, time.After(time.Until(until))
+func gather(first Record, queue <-chan Record) []Record {
+	records, until := []Record{first}, time.Now().Add(gatherMost)
 	for weight := weigh(first); weight < batchWeight; weight += weigh(records[len(records)-1]) {
 		if len(queue) > 0 {
 			records = append(records, <-queue)
@@ -110,7 +110,7 @@ func gather(first Record, queue <-chan Record, until time.Time) []Record {
 		select {
 		case r := <-queue:
 			records = append(records, r)
-		case <-due:
+		case <-time.After(min(gatherLull, time.Until(until))):
 			return records
 		}
 	}
