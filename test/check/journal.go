@@ -32,7 +32,8 @@ type story struct {
 // stepEnd is the last word on a step, and when that was stored.
 type stepEnd struct {
 	*storepb.Step
-	at time.Time
+	at     time.Time
+	reason string
 }
 
 // stories returns the runs in the order that they were first heard of.
@@ -56,15 +57,17 @@ func (s *story) add(u *storepb.RunUpdate, at time.Time) {
 		s.ended, s.param = at, u.Param
 	}
 	for index, step := range u.Steps {
-		s.steps[int(index)] = stepEnd{step, at}
+		s.steps[int(index)] = stepEnd{Step: step, at: at}
 	}
 	for _, ended := range u.Shards {
 		for shard := range lanes.Shards(ended.Chunk, ended.Lanes) {
 			switch {
 			case ended.Outcome == storepb.Outcome_OUTCOME_SUCCEEDED:
 				s.succeeded = append(s.succeeded, shard)
-			case u.Run.Killed != "" && s.steps[shard].Step == nil: // a step that a killed run had not come to
-				s.steps[shard] = stepEnd{&storepb.Step{Outcome: ended.Outcome}, at}
+			case u.Run.Shape == storepb.Shape_SHAPE_WORKFLOW && u.Run.Killed != "" && s.steps[shard].Step == nil: // a step that a killed run had not come to
+				s.steps[shard] = stepEnd{&storepb.Step{Outcome: ended.Outcome}, at, ended.Reason}
+			case u.Steps[uint32(shard)] != nil:
+				s.steps[shard] = stepEnd{u.Steps[uint32(shard)], at, ended.Reason}
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/shardcron/shardcron/job"
@@ -121,13 +122,11 @@ func (s *stepRun) skipped() bool                   { return s.is(storepb.Outcome
 
 func (s *stepRun) failed() bool { return s.end.GetBlocked() || !s.succeeded() && !s.skipped() }
 
-// givenUp reports whether the workflow killed the step and did not wait for its end.
+// givenUp reports whether the workflow killed the step, and says that it stopped
+// waiting for its end. Leaders' clocks differ too much to tell that from the times.
 func (s *stepRun) givenUp() bool {
-	return s.cancelled() && len(s.runs) > 0 && time.Duration(s.end.EndedAt-s.end.StartedAt)*time.Microsecond >= killPatience
+	return s.cancelled() && strings.Contains(s.end.reason, "its run had not ended")
 }
-
-// killPatience is how long a workflow waits for a step that it has killed.
-const killPatience = 30 * time.Second
 
 // needed reports whether the step's condition holds.
 func (s *stepRun) needed(upstream []*stepRun) bool {
