@@ -74,6 +74,8 @@ type seat struct {
 	incumbent bool // it had more than its whole shards, so an extra there saves a move
 }
 
+func (s seat) takes(incumbentsOnly bool) bool { return s.open && (s.incumbent || !incumbentsOnly) }
+
 // A balancer lowers the sum of load²/weight, which is least where loads are in
 // proportion to weights. Its slices are by instance.
 type balancer struct {
@@ -149,20 +151,38 @@ func (b *balancer) level(shares []*share, mayEvict bool) (moved bool) {
 			}
 		}
 	}
+	var lighter []int
 	for {
 		from := b.heaviest(extras)
-		if from == Nobody || !slices.ContainsFunc(b.cost, func(cost float64) bool { return cost < b.saving[from] }) {
+		if from == Nobody {
 			return moved
 		}
-		s := extras[from][0]
-		extras[from] = extras[from][1:]
-		to := b.lightest(s, s.seats[from].incumbent && !mayEvict)
-		if to != Nobody && b.cost[to] < b.saving[from] {
-			b.take(s, from)
-			b.give(s, to)
-			moved = true
+		if lighter = b.appendLighter(lighter[:0], from); len(lighter) == 0 {
+			return moved
+		}
+		// Most offers find no taker, and the lighter instances are few to ask.
+		for _, s := range extras[from] {
+			extras[from] = extras[from][1:]
+			incumbentsOnly := s.seats[from].incumbent && !mayEvict
+			if slices.ContainsFunc(lighter, func(c int) bool { return s.seats[c].takes(incumbentsOnly) }) {
+				to := b.lightest(s, incumbentsOnly)
+				b.take(s, from)
+				b.give(s, to)
+				moved = true
+				break
+			}
 		}
 	}
+}
+
+// appendLighter appends the instances to which a move of a shard would lower the sum.
+func (b *balancer) appendLighter(lighter []int, from int) []int {
+	for i, cost := range b.cost {
+		if cost < b.saving[from] {
+			lighter = append(lighter, i)
+		}
+	}
+	return lighter
 }
 
 // heaviest returns the most loaded instance that has an extra to offer, or Nobody.
@@ -181,7 +201,7 @@ func (b *balancer) lightest(s *share, incumbentsOnly bool) int {
 	best := Nobody
 	for _, part := range [][]int{s.Candidates[s.first:], s.Candidates[:s.first]} {
 		for _, c := range part {
-			if seat := s.seats[c]; !seat.open || incumbentsOnly && !seat.incumbent {
+			if !s.seats[c].takes(incumbentsOnly) {
 				continue
 			}
 			if best == Nobody || b.cost[c] < b.cost[best] ||

@@ -181,7 +181,7 @@ func TestAnInstanceOfMiddlingLoadKeepsItsShards(t *testing.T) {
 func BenchmarkPlanAfterAJoin(b *testing.B) {
 	for _, c := range []struct{ jobs, shards, from, to int }{
 		{10_000, 10, 2, 3}, {10_000, 1, 299, 300}, {10_000, 10, 299, 300}, {10_000, 10, 3, 300},
-		{10_000, 100, 299, 300}, {1, 100_000, 299, 300},
+		{10_000, 100, 299, 300}, {10_000, 100, 150, 300}, {10_000, 100, 3, 300}, {1, 100_000, 299, 300},
 	} {
 		b.Run(fmt.Sprintf("%dx%d/%d-to-%d", c.jobs, c.shards, c.from, c.to), func(b *testing.B) {
 			instances, tasks := fleet(c.to), jobs(c.jobs, c.shards, "")
