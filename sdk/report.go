@@ -12,11 +12,8 @@ import (
 )
 
 const (
-	// reportInterval is the least time between reports, so that results which
-	// trickle in share transactions. An urgent report does not keep to it.
-	reportInterval = 4 * time.Millisecond
 	// reportLinger is how long a result waits for those of attempts that still run.
-	reportLinger = 2 * time.Millisecond
+	reportLinger = 3 * time.Millisecond
 	// statusInterval is the least time between statuses.
 	statusInterval = 400 * time.Millisecond
 )
@@ -47,7 +44,6 @@ func (in *instance) report(ctx, stop context.Context) error {
 		case <-in.news:
 		}
 		in.linger()
-		next := time.Now().Add(reportInterval)
 		report := in.worker.NextReport()
 		// The leader must learn of a drain or an unregistered job before it gets
 		// shards back, or it would send them here again.
@@ -64,21 +60,15 @@ func (in *instance) report(ctx, stop context.Context) error {
 		if number++; report.Last {
 			return nil
 		}
-		select {
-		case <-time.After(time.Until(next)):
-		case <-in.worker.Urgent():
-		}
 	}
 }
 
-// linger lets short attempts that began together be reported together.
+// linger lets results that trickle in share a transaction.
 func (in *instance) linger() {
 	for over := time.After(reportLinger); !in.worker.Idle(); {
 		select {
 		case <-in.news:
 		case <-over:
-			return
-		case <-in.worker.Urgent():
 			return
 		}
 	}

@@ -14,20 +14,12 @@ const (
 	MaxError = 1 << 10
 )
 
-// Urgent has a value when the next report should not wait for company: a dispatch
-// of subtasks or delayed tasks has ended, and the leader sends no more until it knows.
-func (w *Worker) Urgent() <-chan struct{} { return w.urgent }
-
 // NextReport takes results that are yet to be reported; nil if there are none.
 // Once the worker is draining and idle, it returns the last report: no attempt
 // can begin after that.
 func (w *Worker) NextReport() *storepb.Report {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	select {
-	case <-w.urgent:
-	default:
-	}
 	report, size, n := &storepb.Report{Inbox: w.inbox, Subtasks: w.takePieces()}, 0, 0
 	// A checkpoint must get there before the end of its attempt.
 	for w.sent = nil; len(w.saves) > 0 && size < reportBytes; w.saves = w.saves[1:] {

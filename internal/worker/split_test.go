@@ -176,18 +176,3 @@ func TestEachLaneHasItsOwnTask(t *testing.T) {
 		t.Errorf("got %v as attempt %d, and %v as attempt %d", a.Task(), a.Number(), b.Task(), b.Number())
 	}
 }
-
-func TestAReportIsUrgentOnceADispatchOfSubtasksHasEnded(t *testing.T) {
-	for shape, want := range map[storepb.Shape]int{storepb.Shape_SHAPE_MAP: 1, storepb.Shape_SHAPE_UNSPECIFIED: 0} {
-		w := newWorker()
-		attempts := w.Take(1, dispatched(&storepb.Dispatch{Shape: shape, Lanes: 0b11}))
-		begin(t, w, at(1), attempts...)
-		w.End(attempts[0], at(2), worker.Return{Ending: succeeded})
-		early := len(w.Urgent())
-		w.End(attempts[1], at(2), worker.Return{Ending: succeeded})
-		ended := len(w.Urgent())
-		if w.NextReport(); early != 0 || ended != want || len(w.Urgent()) != 0 {
-			t.Errorf("%v: urgent %d times halfway, %d at the end and %d after the report", shape, early, ended, len(w.Urgent()))
-		}
-	}
-}

@@ -20,7 +20,6 @@ import (
 type Worker struct {
 	window time.Duration
 	notify func()
-	urgent chan struct{}
 
 	mu           sync.Mutex
 	trustedUntil time.Time
@@ -52,7 +51,7 @@ type Worker struct {
 func New(ttl time.Duration, granted time.Time, notify func()) *Worker {
 	window := ttl - ttl/5
 	return &Worker{
-		window: window, trustedUntil: granted.Add(window), notify: notify, urgent: make(chan struct{}, 1),
+		window: window, trustedUntil: granted.Add(window), notify: notify,
 		groups: map[uint64]*group{}, gates: map[string]*gate{}, interrupted: make(chan struct{}),
 	}
 }
@@ -194,9 +193,6 @@ func (w *Worker) end(a *Attempt, ending storepb.Ending) {
 	g.outputs += len(a.result.Output)
 	if g.open--; g.open == 0 {
 		delete(w.groups, a.Token)
-		if a.Shape != storepb.Shape_SHAPE_UNSPECIFIED && len(w.urgent) == 0 {
-			w.urgent <- struct{}{}
-		}
 	}
 	if w.open--; w.open == 0 || len(w.results) == 1 {
 		w.notify()
