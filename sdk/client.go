@@ -34,7 +34,13 @@ type Client struct {
 	gauge      store.Gauge
 
 	mu   sync.Mutex
-	apps map[string]*mirror.Snapshot // as last read
+	apps map[string]*knownApp
+}
+
+// knownApp is an app that a client has read.
+type knownApp struct {
+	*mirror.Reader
+	last *mirror.Snapshot // nil until the first read has ended
 }
 
 // NewClient checks the config and returns a client. It does not reach for etcd
@@ -50,7 +56,7 @@ func NewClient(cfg Config) (*Client, error) {
 	if err := checked.validateSettings(); err != nil {
 		return nil, err
 	}
-	c := &Client{config: cfg, connection: make(chan *store.Store, 1), apps: map[string]*mirror.Snapshot{}}
+	c := &Client{config: cfg, connection: make(chan *store.Store, 1), apps: map[string]*knownApp{}}
 	c.life, c.end = context.WithCancel(context.Background())
 	c.connection <- nil
 	return c, nil

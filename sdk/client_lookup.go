@@ -66,20 +66,25 @@ func (v jobView) resolve() (Job, *schedule.Schedule, error) {
 	return job.Resolve(v.job.Name, v.job.Declared.GetSpec(), v.job.Control.GetOverrides())
 }
 
-// readApp reads an app afresh, and keeps it for the triggers to come.
+// readApp returns an app as it now stands, and keeps it for the calls to come.
 func (c *Client) readApp(ctx context.Context, st *store.Store, app string) (*mirror.Snapshot, error) {
-	view, err := mirror.Read(ctx, st, app)
-	if err != nil {
-		return nil, err
+	c.mu.Lock()
+	known := c.apps[app]
+	if known == nil {
+		known = &knownApp{Reader: mirror.NewReader(app)}
+		c.apps[app] = known
 	}
+	c.mu.Unlock()
+	view, err := known.Read(ctx, st)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(view.Instances) > 0 {
-		c.apps[app] = view
-	} else {
-		delete(c.apps, app) // only a live instance can vouch for it later
+	if err == nil {
+		known.last = view
 	}
-	return view, nil
+	if known.last == nil || len(known.last.Jobs)+len(known.last.Instances) == 0 {
+		delete(c.apps, app) // or every mistyped name would stay
+	}
+	return view, err
 }
 
 // withJob calls f with a job as it now stands.

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -53,7 +54,7 @@ func (c *Client) Trigger(ctx context.Context, job string, opts TriggerOptions) (
 		return err
 	}
 	err = c.withStore(ctx, func(ctx context.Context, st *store.Store) error {
-		// Reading an app costs as much as the app is large, so the last reading
+		// Reading an app costs as much as the app is busy, so the last reading
 		// serves while etcd vouches for it. It does not vouch for the total, and a
 		// refusal rests on a fresh one.
 		if v, premise := c.recallJob(st, at); premise != nil && opts.Shards == nil && v.fit(trigger, nil) == nil {
@@ -77,9 +78,9 @@ func (c *Client) Trigger(ctx context.Context, job string, opts TriggerOptions) (
 // there still. The premise is nil if no live instance declared it then.
 func (c *Client) recallJob(st *store.Store, at jobAddress) (jobView, *store.Premise) {
 	c.mu.Lock()
-	view, ok := c.apps[at.app]
+	view := cmp.Or(c.apps[at.app], &knownApp{}).last
 	c.mu.Unlock()
-	if !ok || !view.Claimed(at.name) {
+	if view == nil || !view.Claimed(at.name) {
 		return jobView{}, nil
 	}
 	return c.viewJob(st, view, at, view.Known(at.name)), &store.Premise{Declarer: view.Declarer(at.name).ID, Revision: view.Revision}

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/shardcron/shardcron/internal/store"
 )
@@ -18,16 +19,48 @@ func (m *Mirror) Lend(ctx context.Context) context.Context {
 // Read returns a snapshot of an app that has all that was written before the
 // call. It keeps no watch.
 func Read(ctx context.Context, from *store.Store, app string) (*Snapshot, error) {
-	if m, ok := ctx.Value(lent{app}).(*Mirror); ok {
+	return NewReader(app).Read(ctx, from)
+}
+
+// Reader reads one app again and again, each time only what has changed. It is
+// safe for concurrent use.
+type Reader struct {
+	mirror *Mirror
+	begun  atomic.Uint64 // how many reads of etcd have begun
+
+	// turn is a lock that a caller can give up waiting for.
+	turn chan struct{}
+	mark store.Bookmark
+	done uint64 // the number of the last read that succeeded
+}
+
+// NewReader returns a reader of the named app.
+func NewReader(app string) *Reader {
+	return &Reader{mirror: New(app, &Signal{}), turn: make(chan struct{}, 1)}
+}
+
+// Read is like [Read]. Callers that wait for their turn together share one read.
+func (r *Reader) Read(ctx context.Context, from *store.Store) (*Snapshot, error) {
+	if m, ok := ctx.Value(lent{r.mirror.name}).(*Mirror); ok {
 		return m.CatchUp(ctx, from)
 	}
-	seen, err := from.App(app).Read(ctx)
-	if err != nil {
-		return nil, err
+	tooEarly := r.begun.Load()
+	select {
+	case r.turn <- struct{}{}:
+		defer func() { <-r.turn }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
 	}
-	m := New(app, &Signal{})
-	m.apply(seen)
-	return m.Snapshot(), nil
+	if r.done <= tooEarly {
+		number := r.begun.Add(1)
+		seen, err := from.App(r.mirror.name).Reread(ctx, &r.mark)
+		if err != nil {
+			return nil, err
+		}
+		r.mirror.apply(seen)
+		r.done = number
+	}
+	return r.mirror.Snapshot(), nil
 }
 
 // CatchUp waits until a running mirror has all that was written before the call.

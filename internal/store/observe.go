@@ -103,12 +103,6 @@ func (a *App) LastWrite(ctx context.Context, since int64) (int64, error) {
 	return since, nil
 }
 
-// Read returns what [App.Observe] would start with, but for the requests.
-func (a *App) Read(ctx context.Context) (Observation, error) {
-	kvs, rev, err := a.listNow(ctx, a.between(latestDir, reportDir))
-	return Observation{Events: a.decode(asPuts(kvs)), Fresh: true, Revision: rev}, err
-}
-
 // listNow lists a span, and starts over if etcd compacts between two pages.
 func (s *Store) listNow(ctx context.Context, keys span) ([]*mvccpb.KeyValue, int64, error) {
 	for {

@@ -30,10 +30,21 @@ func (a *App) ReadRun(ctx context.Context, job, name string, take func(RunNews))
 // FollowRun hands take what the journal says of a run after a revision. It
 // returns when ctx ends, or etcd no longer has the changes since then.
 func (a *App) FollowRun(ctx context.Context, job, name string, after int64, take func(RunNews)) {
-	err := a.follow(ctx, under(a.key(journalDir)), after, func(changes []*clientv3.Event) { a.sift(changes, job, name, take) })
+	err := a.followLog(ctx, a.journalAfter(ctx, after), after, func(changes []*clientv3.Event) { a.sift(changes, job, name, take) })
 	if errors.Is(err, errMissed) {
 		a.log.Debug("cannot follow a run from its start", "job", job, "run", name, "cause", err)
 	}
+}
+
+// journalAfter returns a span that has the records written after a revision. The
+// sequence key holds the last batch's number; where that cannot be told, the
+// span is the whole journal.
+func (a *App) journalAfter(ctx context.Context, rev int64) span {
+	keys, sequence := under(a.key(journalDir)), a.key(sequenceKey)
+	if kvs, _, _ := a.list(ctx, span{sequence, sequence + "\x00"}, rev); len(kvs) > 0 {
+		keys.from += string(kvs[0].Value) + "\x00"
+	}
+	return keys
 }
 
 func (a *App) sift(changes []*clientv3.Event, job, name string, take func(RunNews)) {

@@ -43,13 +43,13 @@ func (s *Store) Follow(ctx context.Context, f Feed) error {
 
 // list reads a span as it was at one revision, the current one if rev is 0, and
 // returns that revision.
-func (s *Store) list(ctx context.Context, keys span, rev int64) ([]*mvccpb.KeyValue, int64, error) {
+func (s *Store) list(ctx context.Context, keys span, rev int64, filters ...clientv3.OpOption) ([]*mvccpb.KeyValue, int64, error) {
 	var kvs []*mvccpb.KeyValue
 	for {
 		var page *clientv3.GetResponse
 		err := s.persist(ctx, "read "+keys.from, func(ctx context.Context) (err error) {
 			page, err = s.client.Get(ctx, keys.from,
-				clientv3.WithRange(keys.to), clientv3.WithRev(rev), clientv3.WithLimit(pageSize))
+				append(filters, clientv3.WithRange(keys.to), clientv3.WithRev(rev), clientv3.WithLimit(pageSize))...)
 			return err
 		})
 		if err != nil {
@@ -89,8 +89,18 @@ func (s *Store) follow(ctx context.Context, keys span, rev int64, apply func([]*
 	}
 }
 
+// followLog is follow for keys that are written once, in order, of which few are
+// older than rev. A watch that starts in the past waits up to 100 ms for etcd to
+// catch it up. This one starts at the present, and lists what lies before.
+func (s *Store) followLog(ctx context.Context, keys span, rev int64, apply func([]*clientv3.Event)) error {
+	if _ = s.watchOnce(ctx, keys, 0, &rev, apply); ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return s.follow(ctx, keys, rev, apply) // it meets the same fault, if that lasts
+}
+
 // watchOnce follows one stream for as long as it gives signs of life. It hands
-// apply the changes after rev, and moves rev along.
+// apply the changes after rev, and moves rev along. A start of 0 is the present.
 func (s *Store) watchOnce(ctx context.Context, keys span, start int64, rev *int64, apply func([]*clientv3.Event)) error {
 	// A watcher of its own has a stream of its own: it goes to the next member,
 	// logs in afresh, and no slower watch can hold up the answer to a probe.
@@ -122,6 +132,13 @@ func (s *Store) watchOnce(ctx context.Context, keys span, start int64, rev *int6
 			// that was listed. If etcd has gone back, it goes silent and is reopened.
 			if r.Created && start == *rev && r.Header.GetRevision() < start {
 				return errMissed
+			}
+			if r.Created && start == 0 {
+				kvs, _, err := s.list(ctx, keys, r.Header.GetRevision())
+				if err != nil {
+					return err
+				}
+				r.Events = asPuts(kvs)
 			}
 			giveUp.Stop()
 			unseen := slices.DeleteFunc(slices.Clone(r.Events), func(e *clientv3.Event) bool { return e.Kv.ModRevision <= *rev })
