@@ -15,6 +15,8 @@ const settle = `{settle: {every: 1s, shards: 12, param: 50ms}}`
 
 func TestMain(m *testing.M) {
 	cluster.RunChild()
+	mapRole.RunIfChosen()
+	stepRole.RunIfChosen()
 	m.Run()
 }
 

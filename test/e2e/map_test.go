@@ -46,8 +46,6 @@ type mapEvent struct {
 // results are its payloads. So the reduce sees which split's work it was given.
 var mapRole = proc.Role[mapOrder, mapEvent]{Name: "map", Main: runMapExecutor}
 
-func init() { mapRole.RunIfChosen() } //nolint:gochecknoinits // it takes over a child process before any test starts
-
 func payloadOf(split, index int) string { return fmt.Sprintf("%d of split %d", index, split) }
 
 func runMapExecutor(ctx context.Context, orders <-chan mapOrder, send func(mapEvent)) error {

@@ -47,8 +47,6 @@ type stepCall struct {
 
 var stepRole = proc.Role[stepOrder, stepCall]{Name: "workflow-executor", Main: runStepExecutor}
 
-func init() { stepRole.RunIfChosen() } //nolint:gochecknoinits // a child must take over before any test starts
-
 func runStepExecutor(ctx context.Context, orders <-chan stepOrder, send func(stepCall)) error {
 	order := <-orders
 	cfg := sdk.Config{
