@@ -34,10 +34,11 @@ type outbox struct {
 	retired     []string
 	handled     []store.RequestFiled
 	posted      []posted
+	recalled    []store.Recall
 	parcels     []parcel
 	dropShelves []store.Shelf
 	tasks       []store.TaskEnd
-	// writes counts those of the last four that cost operations of their own.
+	// writes counts those of the last five that cost operations of their own.
 	writes    int
 	notices   []Notice
 	resharded []Resharded
@@ -99,7 +100,7 @@ func (m *Machine) flush() (Output, error) {
 	}
 	b := &store.Batch{
 		Number: m.issue(1), DropJournal: out.dropJournal, Retired: out.retired, Handled: out.handled,
-		DropShelves: out.dropShelves, Tasks: out.tasks,
+		Recalled: out.recalled, DropShelves: out.dropShelves, Tasks: out.tasks,
 	}
 	for _, p := range out.posted {
 		b.Posted = append(b.Posted, store.Posted{App: p.app, Job: p.job, Name: p.name, Request: encode(p.request)})

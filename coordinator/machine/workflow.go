@@ -169,16 +169,19 @@ func (m *Machine) startStep(j *jobState, run *storepb.Run, index int, up upstrea
 // watchStep passes a kill on to a running step, and in time stops waiting for it.
 func (m *Machine) watchStep(j *jobState, c *chunk, w *storepb.Work, run *storepb.Run) {
 	index := int(c.index)*lanes.Width + bits.TrailingZeros64(w.Lanes)
+	node, name := j.layout.Steps[index], j.step(run, index).GetRun()
+	to := store.Recall{App: cmp.Or(node.App, m.app), Job: node.Job, Trigger: name, Kill: "o-" + name}
 	if w.Killed == "" && (run.Killed != "" || run.KilledShards[c.index]&w.Lanes != 0) {
 		w.Killed, w.NotBefore, c.changed = cmp.Or(run.Killed, run.ShardKilled, reasonShardKilled), m.now+killPatience, true
-		node, name := j.layout.Steps[index], j.step(run, index).GetRun()
-		m.post(cmp.Or(node.App, m.app), node.Job, "o-"+name, &storepb.Request{Action: &storepb.Request_Kill{Kill: &storepb.Kill{Run: name, Reason: w.Killed}}})
+		m.post(to.App, to.Job, to.Kill, &storepb.Request{Action: &storepb.Request_Kill{Kill: &storepb.Kill{Run: name, Reason: w.Killed}}})
 	}
 	switch {
 	case w.Killed == "":
 	case w.NotBefore > m.now:
 		c.wake = min(c.wake, w.NotBefore)
 	default:
+		m.out.recalled = append(m.out.recalled, to)
+		m.countWrite(4 * (keyBytes + len(to.App) + len(to.Job) + len(to.Kill)))
 		m.endStep(j, c, w, index, storepb.Outcome_OUTCOME_CANCELLED, fmt.Sprintf("%s; its run had not ended %d s later", w.Killed, killPatience/second))
 	}
 }

@@ -199,6 +199,9 @@ func TestAKillEndsAWorkflowWhoseStepsNobodyRuns(t *testing.T) {
 		}
 		w.until(31)
 		w.wantLast(storepb.Outcome_OUTCOME_CANCELLED)
+		if len(w.abroad) > 0 {
+			w.Fatalf("left behind in the other app: %v", w.abroad)
+		}
 	})
 }
 

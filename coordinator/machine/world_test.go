@@ -188,6 +188,12 @@ func (w *world) commit(b *store.Batch) {
 		size += 400 + len(p.Request)
 		w.post(p)
 	}
+	for _, r := range b.Recalled { // no other app has a leader here
+		size += 4 * 400
+		w.abroad = slices.DeleteFunc(w.abroad, func(p store.Posted) bool {
+			return p.App == r.App && p.Job == r.Job && (p.Name == r.Trigger || p.Name == r.Kill)
+		})
+	}
 	for _, p := range b.Parcels {
 		size += 400 + len(p.Data)
 	}
@@ -195,7 +201,7 @@ func (w *world) commit(b *store.Batch) {
 		return slices.Contains(b.DropShelves, p.Shelf) || slices.Contains(b.DropShelves, p.Whole())
 	})
 	w.taskEnds = append(w.taskEnds, b.Tasks...)
-	if ops := 5 + 3*len(b.Mail) + len(b.Retired) + len(b.Handled) + len(b.Posted) + len(b.Parcels) + len(b.DropShelves); size > 1500<<10 || ops > store.MaxOps {
+	if ops := 5 + 3*len(b.Mail) + len(b.Retired) + len(b.Handled) + len(b.Posted) + len(b.Recalled) + len(b.Parcels) + len(b.DropShelves); size > 1500<<10 || ops > store.MaxOps {
 		w.Fatalf("a batch of %d bytes and %d operations is past etcd's limits", size, ops)
 	}
 }

@@ -17,7 +17,7 @@ import (
 const opsPerLevel = 64
 
 // MaxOps is the most operations that one Batch may hold.
-const MaxOps = opsPerLevel * opsPerLevel
+const MaxOps = (opsPerLevel - recallOps) * opsPerLevel
 
 var errOutOfSequence = errors.New("etcd refused the commit: the term is over, or the records have changed under this leader")
 
@@ -37,6 +37,8 @@ type Batch struct {
 	Handled []RequestFiled
 	// Posted lists the requests that are filed.
 	Posted []Posted
+	// Recalled lists triggers that were posted and then killed, by earlier batches.
+	Recalled []Recall
 	// Parcels are stored, and those on DropShelves deleted. No parcel may be on one of those.
 	Parcels     []Parcel
 	DropShelves []Shelf
@@ -50,6 +52,21 @@ type Posted struct {
 	App, Job, Name string
 	// Request is an encoded [storepb.Request].
 	Request []byte
+}
+
+// Recall takes back a posted trigger and its kill, if the trigger still waits and
+// its app has no leader. A leader would deal with both itself, and one that is
+// elected later sees neither. Without this they would pile up in an app that is gone.
+type Recall struct{ App, Job, Trigger, Kill string }
+
+// recallOps is how many operations the nested transaction of a Recall has.
+const recallOps = 2
+
+func (s *Store) recall(r Recall) clientv3.Op {
+	app := s.App(r.App)
+	trigger, kill := app.requestsOf(r.Job)+r.Trigger, app.requestsOf(r.Job)+r.Kill
+	return clientv3.OpTxn([]clientv3.Cmp{absent(app.key(leaderKey)), present(trigger)},
+		[]clientv3.Op{clientv3.OpDelete(trigger), clientv3.OpDelete(kill)}, nil)
 }
 
 // TaskEnd says what becomes of a task that was taken off its queue. Each costs a
@@ -179,12 +196,15 @@ func (t *Term) operations(b *Batch) []clientv3.Op {
 	for _, r := range b.Posted {
 		ops = append(ops, clientv3.OpPut(t.Store.App(r.App).requestsOf(r.Job)+r.Name, string(r.Request)))
 	}
+	for _, r := range b.Recalled {
+		ops = append(ops, t.recall(r))
+	}
 	return slices.Concat(ops, t.parcelOperations(b), t.taskOperations(b))
 }
 
 // nest groups operations that are too many for one level.
 func nest(ops []clientv3.Op) []clientv3.Op {
-	if len(ops) <= 2*opsPerLevel {
+	if len(ops) <= 2*opsPerLevel-recallOps {
 		return ops
 	}
 	var groups []clientv3.Op

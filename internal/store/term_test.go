@@ -136,3 +136,36 @@ func BenchmarkCommitAfterManyDeletes(b *testing.B) {
 		b.Fatal(err)
 	}
 }
+
+func TestARecallTakesBackOnlyWhatNoLeaderCanHaveSeen(t *testing.T) {
+	app, _ := newApp(t)
+	term, _ := lead(t, join(t, app))
+	lead(t, join(t, app.App("led")))
+	number := uint64(0)
+	for _, c := range []struct {
+		app    string
+		posted []string
+		want   int
+	}{
+		{"gone", []string{"r-1", "o-r-1"}, 0},
+		{"led", []string{"r-1", "o-r-1"}, 2},
+		{"begun", []string{"o-r-1"}, 1}, // its run is open, and must still be killed
+	} {
+		// A nested transaction has only what the levels above it leave.
+		for _, ops := range []int{2, 126, 127, 128, MaxOps} {
+			post, recall := &Batch{Number: number + 1}, &Batch{Number: number + 2, Recalled: []Recall{{c.app, "export", "r-1", "o-r-1"}}}
+			number += 2
+			for _, name := range c.posted {
+				post.Posted = append(post.Posted, Posted{c.app, "export", name, anyRecord})
+			}
+			for i := range ops - 2 {
+				recall.Handled = append(recall.Handled, RequestFiled{Job: "other", Name: strconv.Itoa(i)})
+			}
+			must(t, term.Commit(t.Context(), post))
+			must(t, term.Commit(t.Context(), recall))
+			if n := count(t, app.App(c.app), requestDir); n != c.want {
+				t.Errorf("app %s has %d requests after a batch of %d operations, want %d", c.app, n, ops, c.want)
+			}
+		}
+	}
+}
