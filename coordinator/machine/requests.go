@@ -154,11 +154,16 @@ func (m *Machine) delete(j *jobState) (done bool) {
 		if m.full() {
 			return false
 		}
-		m.ledger.Delete(key)
+		if task := j.tasks[key]; task != nil { // one that left no trace would count as succeeded
+			task.Error = reasonDamaged
+			m.letGo(j, &storepb.Work{Run: key.Run}, int(key.Index), store.FateFailed, m.now)
+		} else {
+			m.ledger.Delete(key)
+		}
 	}
 	m.ledger.Delete(j.key(storepb.Kind_KIND_HELD)) // which may not be stored yet
 	m.forget(j)
-	m.addJob(j.name, &ledger.Job{})
+	m.addJob(j.name, &ledger.Job{}).claims = j.claims
 	m.rosterChanged, m.catalogsChanged = true, true
 	return true
 }

@@ -21,6 +21,7 @@ const (
 const (
 	reasonTriedAgain = "it failed, and is back in the queue for another attempt"
 	reasonHandedBack = "no instance could start it, so it is back in the queue"
+	reasonDamaged    = "its job's stored state was damaged, so it is not known whether it ran"
 )
 
 // TaskRoom returns how many due tasks of a job could be dispatched at once.
