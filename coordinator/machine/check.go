@@ -15,10 +15,8 @@ func check(j *ledger.Job) error {
 	if slices.ContainsFunc(j.Layout.GetOwners(), func(i uint32) bool { return int(i) >= len(j.Layout.Instances) }) {
 		return errors.New("its layout names an owner that it does not list")
 	}
-	for i, node := range j.Layout.GetSteps() {
-		if slices.ContainsFunc(node.After, func(before uint32) bool { return int(before) >= i }) {
-			return errors.New("its steps are out of order")
-		}
+	if !inOrder(j.Layout.GetSteps()) {
+		return errors.New("its steps are out of order")
 	}
 	runs, unfinished := map[uint64]*storepb.Run{}, map[uint64]int{}
 	var previous *storepb.Run
@@ -53,6 +51,16 @@ func check(j *ledger.Job) error {
 		}
 	}
 	return nil
+}
+
+// inOrder reports whether each step comes only after earlier ones.
+func inOrder(steps []*storepb.Node) bool {
+	for i, node := range steps {
+		if slices.ContainsFunc(node.After, func(before uint32) bool { return int(before) >= i }) {
+			return false
+		}
+	}
+	return true
 }
 
 func fitsLayout(r *storepb.Run, layout *storepb.Layout) bool {

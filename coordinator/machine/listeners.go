@@ -29,6 +29,7 @@ func (j *jobState) noteCalls(run *storepb.Run) {
 		run.Listeners, possible = lanes.Split, possible|lanes.Reduce
 	case tasksShape, workflowShape:
 		return
+	default:
 	}
 	for _, o := range j.offers {
 		run.Listeners |= o.listeners & possible

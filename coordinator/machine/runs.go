@@ -168,6 +168,7 @@ func (m *Machine) open(j *jobState, run *storepb.Run) {
 		run.Alias = "" // another split may number its subtasks otherwise
 	case workflowShape:
 		m.openWorkflow(j, run)
+	default:
 	}
 	j.noteCalls(run)
 	m.callBefore(j, run)
@@ -250,6 +251,7 @@ func (m *Machine) conclude(j *jobState, run *storepb.Run) {
 		m.dropShelf(store.PayloadShelf(m.app, j.name, run.Id).Whole())
 	case workflowShape:
 		m.closeWorkflow(j, u)
+	default:
 	}
 	m.answer(j, run)
 	run.Only, run.Targets, run.KilledShards = nil, nil, nil // the journal has each shard's end
