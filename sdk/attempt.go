@@ -15,28 +15,36 @@ import (
 
 // launch gives each attempt a goroutine.
 func (in *instance) launch(attempts []*worker.Attempt) {
-	var dispatch *storepb.Dispatch
-	var runID string
-	var r *registered
-	for _, a := range attempts {
-		if a.Dispatch != dispatch {
-			dispatch, r = a.Dispatch, in.lookUp(a.Job)
-			runID = store.RunID(in.config.App, a.Job, storepb.RunName(a.Run, a.RunName))
-			if r == nil { // it was unregistered while the dispatch was on its way
-				in.launch(in.worker.GiveUp(a.Job))
-			}
+	if len(attempts) > 0 {
+		in.handlers.Add(1)
+		go in.relay(attempts, nil, "", nil)
+	}
+}
+
+// relay runs the first attempt, once it has started a goroutine for the next. So
+// no handler waits for another, and yet short ones are not all in memory at once.
+// The other arguments are what was looked up for the attempt before.
+func (in *instance) relay(attempts []*worker.Attempt, dispatch *storepb.Dispatch, runID string, r *registered) {
+	defer in.handlers.Done()
+	a := attempts[0]
+	if a.Dispatch != dispatch {
+		r, runID = in.lookUp(a.Job), store.RunID(in.config.App, a.Job, storepb.RunName(a.Run, a.RunName))
+		if r == nil { // it was unregistered while the dispatch was on its way
+			in.launch(in.worker.GiveUp(a.Job))
 		}
-		if r != nil {
-			in.handlers.Add(1)
-			go in.run(a, runID, r)
-		}
+	}
+	if len(attempts) > 1 {
+		in.handlers.Add(1)
+		go in.relay(attempts[1:], a.Dispatch, runID, r)
+	}
+	if r != nil {
+		in.run(a, runID, r)
 	}
 }
 
 // run calls an attempt's handler, if it may, and ends the attempt however the
 // handler ends.
 func (in *instance) run(a *worker.Attempt, runID string, r *registered) {
-	defer in.handlers.Done()
 	input := in.fetchInput(a)
 	if !in.worker.Begin(a, time.Now()) {
 		return
