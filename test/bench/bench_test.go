@@ -37,6 +37,34 @@ func TestATinyLoadIsMeasuredInEveryProcess(t *testing.T) {
 	}
 }
 
+func TestEveryVariantAtOnceIsCountedAndRecorded(t *testing.T) {
+	const delay = 20 * time.Millisecond
+	v := variant{Uneven: true, Stagger: true, WorkMin: time.Millisecond, WorkMax: 10 * time.Millisecond, Fail: 0.5, MoreMembers: 1, Delay: delay}
+	r, err := measure(t.Context(), settings{variant: v, System: "shardcron", Jobs: 7, Shards: 2, Duration: time.Second, Warmup: time.Second, MaxLag: 2 * time.Second, Console: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !r.holds() || r.Ran != 14 || r.History.Succeeded != 14 || r.Processes[1].Name != "etcd-2" || r.RegisterSeconds < 4*delay.Seconds() {
+		t.Errorf("got:\n%v", r)
+	}
+}
+
+func TestUnevenJobsShareOutTheSameNumberOfShards(t *testing.T) {
+	s := settings{variant: variant{Uneven: true}, Jobs: 32, Shards: 10}
+	var counts []int
+	sum := 0
+	for job := range s.Jobs {
+		own, before := s.shardsOf(job)
+		if before != sum {
+			t.Fatalf("job %d has %d shards before it, not %d", job, sum, before)
+		}
+		counts, sum = append(counts, own), sum+own
+	}
+	if sum != 320 || slices.Min(counts) != 1 || slices.Max(counts) != 28 {
+		t.Errorf("got %v", counts)
+	}
+}
+
 func TestTheVerdictNamesEachWayThatALoadFails(t *testing.T) {
 	s := settings{Jobs: 1, Shards: 3, Duration: time.Second, MaxLag: time.Second, MaxMemoryMB: 100}
 	fire := time.Unix(100, 0)

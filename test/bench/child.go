@@ -31,7 +31,10 @@ func runChild() {
 type order struct {
 	settings
 	window
-	Name, Dir, Endpoint, Token string
+	Name, Dir, Token string
+	Endpoints        []string
+	// Peers has the address of each member of an etcd of several, by name.
+	Peers map[string]string
 }
 
 // A message has one of its fields set.
@@ -56,7 +59,7 @@ func (r *rig) startChild(role role, o order) (*part, error) {
 		p.note(m)
 	}
 	log := func(line string) {
-		if !strings.Contains(line, " level=INFO ") {
+		if !strings.Contains(line, " level=INFO ") && !strings.Contains(line, errPlanned.Error()) {
 			p.log(line)
 		}
 	}
@@ -86,23 +89,23 @@ func (m *meter) started(job, shard int, fire time.Time, lag time.Duration) {
 }
 
 // during adds the handlers that start in the window to what watch measures.
-func (m *meter) during(s settings, w window, watch func() (usage, error)) (usage, error) {
+func (m *meter) during(ctx context.Context, s settings, w window, watch func() (usage, error)) (usage, error) {
 	c := newCounter(s, w.FirstFire)
 	m.counter.Store(c)
 	u, err := watch()
-	time.Sleep(time.Until(w.LastCall))
+	sleepUntil(ctx, w.LastCall)
 	u.Tally = c.tally()
 	return u, err
 }
 
 // serve runs main, and answers the second order. The first failure has to end
 // the process, which waiting for both would not.
-func (m *meter) serve(orders <-chan order, send func(message), main func() error) error {
+func (m *meter) serve(ctx context.Context, orders <-chan order, send func(message), main func() error) error {
 	failed := make(chan error, 2)
 	go func() { failed <- main() }()
 	go func() {
 		o := <-orders
-		u, err := m.during(o.settings, o.window, func() (usage, error) { return watchSelf(o) })
+		u, err := m.during(ctx, o.settings, o.window, func() (usage, error) { return watchSelf(ctx, o) })
 		if err != nil {
 			failed <- err
 			return
@@ -113,8 +116,8 @@ func (m *meter) serve(orders <-chan order, send func(message), main func() error
 }
 
 // watchSelf measures this process while the window is open.
-func watchSelf(o order) (usage, error) {
-	time.Sleep(time.Until(o.Opens))
+func watchSelf(ctx context.Context, o order) (usage, error) {
+	sleepUntil(ctx, o.Opens)
 	if o.ProfileDir != "" {
 		if err := os.MkdirAll(o.ProfileDir, 0o750); err != nil {
 			return usage{}, err
@@ -129,17 +132,17 @@ func watchSelf(o order) (usage, error) {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	return o.watch(usageOfSelf)
+	return o.watch(ctx, usageOfSelf)
 }
 
 // watch takes a reading as the window opens, and one as it closes.
-func (w window) watch(read func() (usage, error)) (usage, error) {
-	time.Sleep(time.Until(w.Opens))
+func (w window) watch(ctx context.Context, read func() (usage, error)) (usage, error) {
+	sleepUntil(ctx, w.Opens)
 	before, beforeErr := read()
-	time.Sleep(time.Until(w.Closes))
+	sleepUntil(ctx, w.Closes)
 	u, err := read()
 	u.CPU -= before.CPU
-	return u, errors.Join(beforeErr, err)
+	return u, errors.Join(beforeErr, err, context.Cause(ctx))
 }
 
 func usageOfSelf() (usage, error) {

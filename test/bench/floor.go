@@ -16,7 +16,7 @@ func startFloor(ctx context.Context, r *rig) error {
 	return r.startExecutors(ctx, 1, func(name string) (*part, error) { return r.startChild(floorRole, order{Name: name}) })
 }
 
-func runFloor(_ context.Context, orders <-chan order, send func(message)) error {
+func runFloor(ctx context.Context, orders <-chan order, send func(message)) error {
 	o := <-orders
 	send(message{Began: time.Now()})
 	var m meter
@@ -34,7 +34,7 @@ func runFloor(_ context.Context, orders <-chan order, send func(message)) error 
 		}
 	}
 	send(message{Ready: new("")})
-	return m.serve(orders, send, func() error {
+	return m.serve(ctx, orders, send, func() error {
 		scheduler.Run()
 		return nil
 	})

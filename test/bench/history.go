@@ -41,9 +41,9 @@ func (h historyReader) call(ctx context.Context, f func(context.Context, apipb.C
 
 // behind waits until the history has a run from after the window, and says how old that run's end is.
 func (h historyReader) behind(ctx context.Context, w window) (age time.Duration, err error) {
-	time.Sleep(time.Until(w.Closes))
+	sleepUntil(ctx, w.Closes)
 	// With no filter on outcomes, the answer would also have the runs that only etcd knows of.
-	req := &apipb.ListRunsRequest{PageSize: 1, From: timestamppb.New(w.Closes), Outcomes: []apipb.Outcome{apipb.Outcome_OUTCOME_SUCCEEDED}}
+	req := &apipb.ListRunsRequest{PageSize: 1, From: timestamppb.New(w.NextFire), Outcomes: []apipb.Outcome{apipb.Outcome_OUTCOME_SUCCEEDED}}
 	err = h.call(ctx, func(ctx context.Context, api apipb.ConsoleClient) error {
 		return poll(ctx, patience, func() (bool, error) {
 			page, err := api.ListRuns(ctx, req)
@@ -57,8 +57,9 @@ func (h historyReader) behind(ctx context.Context, w window) (age time.Duration,
 }
 
 // count reads all runs of the window. It gives stragglers some time to make up the number that handlers counted.
-func (h historyReader) count(ctx context.Context, w window, ran int) (found history, err error) {
+func (h historyReader) count(ctx context.Context, w window, ran int, longestRun time.Duration) (found history, err error) {
 	const stragglers = 5 * time.Second
+	sleepUntil(ctx, w.NextFire.Add(longestRun))
 	err = h.call(ctx, func(ctx context.Context, api apipb.ConsoleClient) error {
 		err := poll(ctx, stragglers, func() (done bool, err error) {
 			found, err = readRuns(ctx, api, w)
@@ -73,7 +74,7 @@ func (h historyReader) count(ctx context.Context, w window, ran int) (found hist
 }
 
 func readRuns(ctx context.Context, api apipb.ConsoleClient, w window) (found history, err error) {
-	req := &apipb.ListRunsRequest{PageSize: 1000, From: timestamppb.New(w.Opens), To: timestamppb.New(w.Closes)}
+	req := &apipb.ListRunsRequest{PageSize: 1000, From: timestamppb.New(w.FirstFire), To: timestamppb.New(w.NextFire.Add(-time.Millisecond))}
 	for {
 		page, err := api.ListRuns(ctx, req)
 		for _, run := range page.GetRuns() {

@@ -16,6 +16,7 @@ import (
 
 const (
 	executors   = 3
+	anyPort     = "127.0.0.1:0"
 	everySecond = "* * * * * ?"
 	// patience bounds each wait, but for the one for registering.
 	patience      = time.Minute
@@ -24,7 +25,8 @@ const (
 
 // A window is the measured time.
 type window struct {
-	FirstFire time.Time
+	// The measured fires are from FirstFire up to, but not including, NextFire.
+	FirstFire, NextFire time.Time
 	// It opens just before the first fire, so that each measured second holds all the work of one fire.
 	Opens, Closes time.Time
 	// LastCall is when a shard that has not started counts as missing.
@@ -34,7 +36,9 @@ type window struct {
 func newWindow(s settings, after time.Time) window {
 	first := after.Add(100 * time.Millisecond).Truncate(time.Second).Add(time.Second)
 	opens := first.Add(-100 * time.Millisecond)
-	return window{FirstFire: first, Opens: opens, Closes: opens.Add(s.Duration), LastCall: opens.Add(s.Duration + s.MaxLag)}
+	return window{
+		FirstFire: first, NextFire: first.Add(s.Duration), Opens: opens, Closes: opens.Add(s.Duration), LastCall: first.Add(s.Duration + s.MaxLag),
+	}
 }
 
 // usage is what one part did while it was measured.
@@ -102,7 +106,12 @@ func measure(ctx context.Context, s settings) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	s.Warmup = cmp.Or(s.Warmup, sys.warmup)
+	if s.variant != (variant{}) && sys.name != "shardcron" {
+		return result{}, fmt.Errorf("%s runs only the plain workload, not this one: %s", sys.name, s.describe())
+	}
+	s.Warmup = cmp.Or(s.Warmup, sys.warmup+s.longestRun())
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	r := &rig{settings: s}
 	if r.dir, err = os.MkdirTemp("", "shardcron-bench-"); err != nil {
 		return result{}, err
@@ -143,7 +152,7 @@ func (r *rig) watch(ctx context.Context, w window) (result, error) {
 	}
 	res := newResult(r.settings, r.parts, usages)
 	if r.history != nil {
-		found, err := r.history.count(ctx, w, res.Ran)
+		found, err := r.history.count(ctx, w, res.Ran, r.longestRun())
 		if err != nil {
 			return result{}, err
 		}
@@ -163,6 +172,13 @@ func await[T any](ctx context.Context, p *part, values <-chan T, limit time.Dura
 		return value, fmt.Errorf("%s does not answer", p.name)
 	case <-ctx.Done():
 		return value, context.Cause(ctx)
+	}
+}
+
+func sleepUntil(ctx context.Context, t time.Time) {
+	select {
+	case <-time.After(time.Until(t)):
+	case <-ctx.Done():
 	}
 }
 

@@ -19,6 +19,7 @@ type result struct {
 	System          string    `json:"system"`
 	Jobs            int       `json:"jobs"`
 	Shards          int       `json:"shards"`
+	Variant         string    `json:"variant,omitempty"`
 	Seconds         int       `json:"seconds"`
 	WarmupSeconds   float64   `json:"warmup_seconds"`
 	RegisterSeconds float64   `json:"register_seconds"`
@@ -43,7 +44,10 @@ type process struct {
 }
 
 func newResult(s settings, parts []*part, usages []usage) result {
-	r := result{System: s.System, Jobs: s.Jobs, Shards: s.Shards, Seconds: int(s.Duration / time.Second), WarmupSeconds: s.Warmup.Seconds()}
+	r := result{
+		System: s.System, Jobs: s.Jobs, Shards: s.Shards, Variant: s.describe(),
+		Seconds: int(s.Duration / time.Second), WarmupSeconds: s.Warmup.Seconds(),
+	}
 	var total tally
 	for i, u := range usages {
 		total.merge(u.Tally)
@@ -59,6 +63,8 @@ func newResult(s settings, parts []*part, usages []usage) result {
 func millis(d time.Duration) float64 { return round(1000 * d.Seconds()) }
 
 func round(x float64) float64 { return math.Round(1000*x) / 1000 }
+
+func (r result) holds() bool { return len(r.Faults) == 0 }
 
 // rate is the shard runs that are due each second.
 func (r result) rate() int { return r.Jobs * r.Shards }
@@ -102,7 +108,7 @@ func (r result) String() string {
 	row := func(label, format string, args ...any) {
 		fmt.Fprintf(&text, "%-20s%s\n", label, fmt.Sprintf(format, args...))
 	}
-	row("load", "%s, %d jobs x %d shards, every second for %d s", r.System, r.Jobs, r.Shards, r.Seconds)
+	row("load", "%s, %s, every second for %d s", r.System, r.load(), r.Seconds)
 	row("registering", "%.2f s", r.RegisterSeconds)
 	row("ran", "%d of %d (%.3f%%)", r.Ran, r.due(), 100*r.share())
 	row("duplicates", "%d", r.Duplicates)
@@ -123,7 +129,7 @@ func (r result) String() string {
 		}
 		row(p.Name, "peak memory %d MB, CPU %.2f s%s", p.PeakMB, p.CPUMs/1000, work)
 	}
-	if len(r.Faults) == 0 {
+	if r.holds() {
 		return text.String() + "The load holds.\n"
 	}
 	return text.String() + "The load does not hold: " + strings.Join(r.Faults, "; ") + ".\n"

@@ -16,13 +16,22 @@ type system struct {
 	// start returns once every job is registered.
 	start  func(context.Context, *rig) error
 	warmup time.Duration
+	// The line in the chart. Its color is readable on both light and dark.
+	color, dashes string
 }
 
-const goWarmup = 2 * time.Second
+const (
+	goWarmup = 2 * time.Second
+	// javaWarmup comes on top of jitTime.
+	javaWarmup = 8 * time.Second
+)
 
 var systems = []system{
-	{"shardcron", "shardcron", startShardcron, goWarmup},
-	{"robfig", "robfig/cron, one process", startFloor, goWarmup},
+	{"shardcron", "shardcron", startShardcron, goWarmup, "#2f81f7", "none"},
+	{"elasticjob", "ElasticJob, guarantees on", startElasticJob("on"), javaWarmup, "#e5534b", "8 3"},
+	{"elasticjob-off", "ElasticJob, guarantees off", startElasticJob("off"), javaWarmup, "#c68400", "4 3"},
+	{"quartz", "Quartz, clustered", startQuartz, javaWarmup, "#a371f7", "10 3 2 3"},
+	{"robfig", "robfig/cron, one process", startFloor, goWarmup, "#848d97", "2 3"},
 }
 
 func systemNames() string {

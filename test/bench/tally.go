@@ -50,7 +50,8 @@ func (c *counter) add(job, shard int, fire time.Time, lag time.Duration) {
 	if offset < 0 || offset >= c.Duration {
 		return
 	}
-	bit := (int(offset/time.Second)*c.Jobs+job)*c.Shards + shard
+	_, before := c.shardsOf(job)
+	bit := int(offset/time.Second)*c.Jobs*c.Shards + before + shard
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.total.Lags[bucketOf(lag)]++
