@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -178,21 +178,32 @@ func (w *enqueuer) sift(ctx context.Context, tasks []*storepb.Task) error {
 // ErrNearlyFull means that etcd should be given no more tasks.
 var ErrNearlyFull = errors.New("etcd is nearly full")
 
-// Gauge remembers that etcd had room a moment ago. The zero value is ready.
-type Gauge struct{ roomy atomic.Pointer[time.Time] }
+// Gauge remembers how much room etcd had a moment ago. The zero value is ready.
+type Gauge struct {
+	mu     sync.Mutex
+	looked time.Time
+	// allowed is how many more bytes may be sent before the next look.
+	allowed int64
+}
 
 // CheckRoom returns ErrNearlyFull if over four fifths of etcd's quota is in use.
 // A full etcd refuses every write, so it could not even run the tasks it has.
 // The rest is for the revisions that pile up until GuardSpace compacts them.
-func (s *Store) CheckRoom(ctx context.Context, g *Gauge) error {
-	if at := g.roomy.Load(); at != nil && time.Since(*at) < quickestLook {
-		return nil
+//
+// etcd's figure is some 100 ms old, so a caller that is about to write size
+// bytes waits for a newer one if it has sent a fiftieth of the quota since.
+func (s *Store) CheckRoom(ctx context.Context, g *Gauge, size int) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if wait := quickestLook - time.Since(g.looked); wait <= 0 || g.allowed <= 0 {
+		time.Sleep(wait)
+		// Not every user may ask, and an etcd that is away will fail the write itself.
+		now, quota, err := s.look(ctx)
+		if err == nil && now.used > quota*4/5 {
+			return fmt.Errorf("%w: %d of its %d MiB are in use", ErrNearlyFull, now.used>>20, quota>>20)
+		}
+		g.looked, g.allowed = now.at, quota/50
 	}
-	// Not every user may ask, and an etcd that is away will fail the write itself.
-	now, quota, err := s.look(ctx)
-	if err == nil && now.used > quota*4/5 {
-		return fmt.Errorf("%w: %d of its %d MiB are in use", ErrNearlyFull, now.used>>20, quota>>20)
-	}
-	g.roomy.Store(&now.at)
+	g.allowed -= int64(size)
 	return nil
 }
