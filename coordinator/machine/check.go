@@ -34,7 +34,7 @@ func check(j *ledger.Job) error {
 			return errors.New("it has a chunk with no work")
 		}
 		for _, w := range c.Work {
-			if w.Stage == delegated && (j.Layout.GetShape() != workflowShape || lanes.Count(w.Lanes) != 1) {
+			if isStrayStep(w, j.Layout) {
 				return errors.New("it has a step that is not one of a workflow's")
 			}
 			if w.Lanes == 0 || w.Lanes&^lanesInPlay(runs[w.Run], index) != 0 {
@@ -51,6 +51,10 @@ func check(j *ledger.Job) error {
 		}
 	}
 	return nil
+}
+
+func isStrayStep(w *storepb.Work, layout *storepb.Layout) bool {
+	return w.Stage == delegated && (layout.GetShape() != workflowShape || lanes.Count(w.Lanes) != 1)
 }
 
 // inOrder reports whether each step comes only after earlier ones.
