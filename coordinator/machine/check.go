@@ -12,11 +12,8 @@ import (
 
 // check makes sure that a job's entries fit together as the machine relies on.
 func check(j *ledger.Job) error {
-	if slices.ContainsFunc(j.Layout.GetOwners(), func(i uint32) bool { return int(i) >= len(j.Layout.Instances) }) {
-		return errors.New("its layout names an owner that it does not list")
-	}
-	if !inOrder(j.Layout.GetSteps()) {
-		return errors.New("its steps are out of order")
+	if err := checkLayout(j.Layout); err != nil {
+		return err
 	}
 	runs, unfinished := map[uint64]*storepb.Run{}, map[uint64]int{}
 	var previous *storepb.Run
@@ -65,6 +62,16 @@ func inOrder(steps []*storepb.Node) bool {
 		}
 	}
 	return true
+}
+
+func checkLayout(layout *storepb.Layout) error {
+	if slices.ContainsFunc(layout.GetOwners(), func(i uint32) bool { return int(i) >= len(layout.Instances) }) {
+		return errors.New("its layout names an owner that it does not list")
+	}
+	if !inOrder(layout.GetSteps()) {
+		return errors.New("its steps are out of order")
+	}
+	return nil
 }
 
 func fitsLayout(r *storepb.Run, layout *storepb.Layout) bool {
