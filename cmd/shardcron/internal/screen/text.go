@@ -10,6 +10,9 @@ import (
 // obeyed reports whether a terminal may act on r rather than show it: start an
 // escape sequence, move the cursor, or reorder the text around it.
 func obeyed(r rune) bool {
+	if r <= unicode.MaxLatin1 { // A long list has millions of these, and the tables are slow.
+		return unicode.IsControl(r)
+	}
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
