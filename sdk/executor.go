@@ -64,18 +64,17 @@ func New(cfg Config) (*Executor, error) {
 		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 1024, IdleConnTimeout: 90 * time.Second},
 		jobs:      make(map[string]*registered, len(cfg.Jobs)),
 	}
+	var err error
 	for _, j := range cfg.Jobs {
-		e.jobs[j.Name] = &registered{spec: cfg.complete(j).Encode()}
+		if h, ok := cfg.Handlers[j.Name]; !ok {
+			e.jobs[j.Name] = &registered{spec: cfg.complete(j).Encode()}
+		} else if e.jobs[j.Name], err = e.bind(j, h); err != nil {
+			return nil, err
+		}
 	}
 	for _, w := range cfg.Workflows {
 		e.jobs[w.Name] = &registered{spec: cfg.complete(w).Encode(), workflow: true}
 	}
-	for name, h := range cfg.Handlers {
-		if err := e.Handle(name, h); err != nil {
-			return nil, err
-		}
-	}
-	var err error
 	if e.metrics, err = newMetrics(cfg.Registerer, cfg.App); err != nil {
 		return nil, err
 	}
