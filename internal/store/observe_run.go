@@ -30,21 +30,24 @@ func (a *App) ReadRun(ctx context.Context, job, name string, take func(RunNews))
 // FollowRun hands take what the journal says of a run after a revision. It
 // returns when ctx ends, or etcd no longer has the changes since then.
 func (a *App) FollowRun(ctx context.Context, job, name string, after int64, take func(RunNews)) {
-	err := a.followLog(ctx, a.journalAfter(ctx, after), after, func(changes []*clientv3.Event) { a.sift(changes, job, name, take) })
+	keys, follow := under(a.key(journalDir)), a.follow
+	if last := a.lastBatchAt(ctx, after); last != "" {
+		keys.from, follow = keys.from+last+"\x00", a.followLog
+	}
+	err := follow(ctx, keys, after, func(changes []*clientv3.Event) { a.sift(changes, job, name, take) })
 	if errors.Is(err, errMissed) {
 		a.log.Debug("cannot follow a run from its start", "job", job, "run", name, "cause", err)
 	}
 }
 
-// journalAfter returns a span that has the records written after a revision. The
-// sequence key holds the last batch's number; where that cannot be told, the
-// span is the whole journal.
-func (a *App) journalAfter(ctx context.Context, rev int64) span {
-	keys, sequence := under(a.key(journalDir)), a.key(sequenceKey)
-	if kvs, _, _ := a.list(ctx, span{sequence, sequence + "\x00"}, rev); len(kvs) > 0 {
-		keys.from += string(kvs[0].Value) + "\x00"
+// lastBatchAt returns the number of the last batch up to a revision, as keys have
+// it. It is empty if etcd cannot tell, or the sequence key did not say.
+func (a *App) lastBatchAt(ctx context.Context, rev int64) string {
+	key := a.key(sequenceKey)
+	if kvs, _, _ := a.list(ctx, span{key, key + "\x00"}, rev); len(kvs) > 0 {
+		return string(kvs[0].Value)
 	}
-	return keys
+	return ""
 }
 
 func (a *App) sift(changes []*clientv3.Event, job, name string, take func(RunNews)) {
