@@ -73,7 +73,9 @@ func (r *rig) startApp(n int, s setup) *executor {
 	for range n {
 		r.start(s)
 	}
-	leader := r.await(func(now *mirror.Snapshot) bool { return now.Leader != nil && len(now.Jobs) == s.Jobs && owners(now) == n }).Leader
+	leader := r.await(func(now *mirror.Snapshot) bool {
+		return now.Leader != nil && len(now.Jobs) == s.Jobs && owners(now) == n
+	}).Leader
 	return r.executors[slices.IndexFunc(r.executors, func(e *executor) bool { return strings.HasPrefix(leader.Record.GetName(), e.name+"-") })]
 }
 
