@@ -170,7 +170,7 @@ func (t *Term) operations(b *Batch) []clientv3.Op {
 	if t.swept == nil || len(t.swept) > MaxOps { // most are of instances that have gone
 		t.swept = map[string]uint64{}
 	}
-	ops := []clientv3.Op{t.bump()}
+	ops := []clientv3.Op{clientv3.OpPut(t.key(sequenceKey), hex(b.Number))} // for FollowRun
 	write := func(dir string, value []byte, drop uint64) {
 		if len(value) > 0 {
 			ops = append(ops, clientv3.OpPut(dir+hex(b.Number), string(value)))

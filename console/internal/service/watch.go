@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	// minPause bounds what one watcher costs, however busy the leaders are.
-	minPause = 250 * time.Millisecond
+	// minPause bounds what one watcher costs, however busy the leaders are. The
+	// pause grows to it from firstPause, so that a short run's end is told at once.
+	minPause   = 250 * time.Millisecond
+	firstPause = 16 * time.Millisecond
 	// maxPause catches what changes with the clock alone, such as the next fire.
 	maxPause = time.Second
 )
@@ -22,20 +24,20 @@ const (
 // ctx ends or look fails. However long look takes, it holds up nobody else, and
 // all changes in the meantime lead to one more call.
 func (s *Service) Follow(ctx context.Context, look func() error) error {
-	for {
+	for pause := firstPause; ; pause = min(2*pause, minPause) {
 		changed, stored := s.changed.Next(), s.history.Changed()
 		if err := look(); err != nil {
 			return err
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(minPause):
+		case <-time.After(pause):
 		}
 		select {
 		case <-ctx.Done():
 		case <-changed:
 		case <-stored:
-		case <-time.After(maxPause - minPause):
+		case <-time.After(maxPause - pause):
 		}
 		if ctx.Err() != nil {
 			return status.FromContextError(ctx.Err()).Err()
