@@ -31,7 +31,7 @@ type Client struct {
 	// lock that a caller can give up waiting for.
 	connection chan *store.Store
 	memo       store.Memo
-	gauge      store.Gauge
+	gauge      *store.Gauge
 
 	mu   sync.Mutex
 	apps map[string]*knownApp
@@ -56,7 +56,7 @@ func NewClient(cfg Config) (*Client, error) {
 	if err := checked.validateSettings(); err != nil {
 		return nil, err
 	}
-	c := &Client{config: cfg, connection: make(chan *store.Store, 1), apps: map[string]*knownApp{}}
+	c := &Client{config: cfg, connection: make(chan *store.Store, 1), gauge: store.NewGauge(), apps: map[string]*knownApp{}}
 	c.life, c.end = context.WithCancel(context.Background())
 	c.connection <- nil
 	return c, nil

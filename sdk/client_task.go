@@ -35,7 +35,7 @@ func (c *Client) Enqueue(ctx context.Context, job string, tasks ...Task) (added 
 		return nil, err
 	}
 	err = c.withStore(ctx, func(ctx context.Context, st *store.Store) error {
-		if err := st.CheckRoom(ctx, &c.gauge, proto.Size(&storepb.Tasks{Tasks: e.Tasks})); err != nil {
+		if err := st.CheckRoom(ctx, c.gauge, proto.Size(&storepb.Tasks{Tasks: e.Tasks})); err != nil {
 			return refuse(ErrNoSpace, "%w, so no task was added; let tasks run or cancel some, or raise etcd's --quota-backend-bytes", err)
 		}
 		if v, premise := c.recallJob(st, at); premise != nil && v.takesTasks() == nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -178,13 +177,17 @@ func (w *enqueuer) sift(ctx context.Context, tasks []*storepb.Task) error {
 // ErrNearlyFull means that etcd should be given no more tasks.
 var ErrNearlyFull = errors.New("etcd is nearly full")
 
-// Gauge remembers how much room etcd had a moment ago. The zero value is ready.
+// Gauge remembers how much room etcd had a moment ago.
 type Gauge struct {
-	mu     sync.Mutex
+	// turn is a lock that a caller can give up waiting for.
+	turn   chan struct{}
 	looked time.Time
 	// allowed is how many more bytes may be sent before the next look.
 	allowed int64
 }
+
+// NewGauge returns a gauge that has yet to look.
+func NewGauge() *Gauge { return &Gauge{turn: make(chan struct{}, 1)} }
 
 // CheckRoom returns ErrNearlyFull if over four fifths of etcd's quota is in use.
 // A full etcd refuses every write, so it could not even run the tasks it has.
@@ -193,8 +196,12 @@ type Gauge struct {
 // etcd's figure is some 100 ms old, so a caller that is about to write size
 // bytes waits for a newer one if it has sent a fiftieth of the quota since.
 func (s *Store) CheckRoom(ctx context.Context, g *Gauge, size int) error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	select {
+	case g.turn <- struct{}{}:
+		defer func() { <-g.turn }()
+	case <-ctx.Done():
+		return nil // the write itself will fail, and say why
+	}
 	if wait := quickestLook - time.Since(g.looked); wait <= 0 || g.allowed <= 0 {
 		time.Sleep(wait)
 		// Not every user may ask, and an etcd that is away will fail the write itself.

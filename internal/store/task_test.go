@@ -419,3 +419,29 @@ func TestARetiredJobsTasksGoAndTheirKeysAreFree(t *testing.T) {
 		}
 	}
 }
+
+func TestACallerNeedNotWaitOutAnothersLookAtASilentEtcd(t *testing.T) {
+	_, etcd := newApp(t)
+	asked, answer := make(chan struct{}, 2), make(chan struct{})
+	client, err := clientv3.New(clientv3.Config{Endpoints: []string{etcd.Endpoint()}, DialOptions: []grpc.DialOption{
+		grpc.WithChainUnaryInterceptor(func(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+			if strings.HasSuffix(method, "/Status") {
+				asked <- struct{}{}
+				<-answer
+			}
+			return invoke(ctx, method, req, reply, cc, opts...)
+		}),
+	}})
+	must(t, err)
+	defer client.Close()
+	defer close(answer)
+	s, err := Open(t.Context(), Config{Client: client, Namespace: "test", Logger: slog.New(slog.DiscardHandler)})
+	must(t, err)
+	gauge := NewGauge()
+	background(t, func(ctx context.Context) error { return s.CheckRoom(ctx, gauge, 1) })
+	receive(t, asked)
+
+	over, cancel := context.WithCancel(t.Context())
+	cancel()
+	must(t, receive(t, background(t, func(context.Context) error { return s.CheckRoom(over, gauge, 1) })))
+}
