@@ -76,13 +76,13 @@ func TestTheVerdictNamesEachWayThatALoadFails(t *testing.T) {
 	r := newResult(s,
 		[]*part{{name: "store"}, {name: "a", executor: true}, {name: "b", executor: true}},
 		[]usage{{PeakBytes: 200 * megabyte}, {Tally: a.tally()}, {Tally: b.tally(), PeakBytes: 101 * megabyte}})
-	r.History = &history{}
+	r.History = &history{BehindMs: 10_000}
 
 	got := r.faults(s)
 
 	want := []string{
 		"2 shard runs did not start", "1 starts were duplicates", "p99 lag is over 1s", "b's memory is over 100 MB",
-		"the history has 0 of 1 shard runs, and 0 gaps",
+		"the history has 0 of 1 shard runs, and 0 gaps", "the history is 10s or more behind",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)

@@ -22,7 +22,8 @@
 // # Systems
 //
 // shardcron has its default settings, etcd, and a console that records history
-// in SQLite. Its load holds only if the history has every run and no gap.
+// in SQLite. Its load holds only if the history has every run and no gap, and is
+// less than 10 s behind.
 //
 // robfig is robfig/cron in one process, with a goroutine for each shard. It
 // stores and shares nothing, so it shows the floor for lag.
@@ -30,7 +31,7 @@
 // The others need Linux, a JDK of version 17 or later, and their jars in
 // -classpath. Their drivers are in the folder java, and are compiled for each
 // run. A JVM has the serial collector and starts with a heap of 256 MB. To warm
-// up the JIT compiler, it first runs other jobs for 20 s.
+// up the JIT compiler, it first runs other jobs for 15 s.
 //
 // elasticjob is ElasticJob 3.0.5 on one ZooKeeper, with monitorExecution,
 // failover and misfire on; elasticjob-off has the three off. Both have the pool

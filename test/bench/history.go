@@ -16,6 +16,9 @@ import (
 	"github.com/shardcron/shardcron/proto/apipb"
 )
 
+// behindLimit is how far behind a console must be to count as not keeping up.
+const behindLimit = 10 * time.Second
+
 // history is what the console recorded of the measured fires.
 type history struct {
 	Succeeded int `json:"succeeded"` // shard runs
@@ -45,7 +48,7 @@ func (h historyReader) behind(ctx context.Context, w window) (age time.Duration,
 	// With no filter on outcomes, the answer would also have the runs that only etcd knows of.
 	req := &apipb.ListRunsRequest{PageSize: 1, From: timestamppb.New(w.NextFire), Outcomes: []apipb.Outcome{apipb.Outcome_OUTCOME_SUCCEEDED}}
 	err = h.call(ctx, func(ctx context.Context, api apipb.ConsoleClient) error {
-		return poll(ctx, patience, func() (bool, error) {
+		return poll(ctx, behindLimit, func() (bool, error) {
 			page, err := api.ListRuns(ctx, req)
 			for _, run := range page.GetRuns() {
 				age = time.Since(run.GetEndTime().AsTime())
@@ -53,6 +56,9 @@ func (h historyReader) behind(ctx context.Context, w window) (age time.Duration,
 			return len(page.GetRuns()) > 0, err
 		})
 	})
+	if errors.Is(err, errOutOfTime) {
+		return behindLimit, nil
+	}
 	return age, err
 }
 

@@ -20,7 +20,7 @@ import (
 var javaSources embed.FS
 
 // jitTime is how long Java executors run other jobs, before they register the measured ones.
-const jitTime = 20 * time.Second
+const jitTime = 15 * time.Second
 
 // javaOptions suit small heaps on few cores, where a collector's own threads would compete with the work.
 var javaOptions = []string{"-XX:+UseSerialGC", "-Xms256m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"}

@@ -100,6 +100,9 @@ func (r result) faults(limits settings) (faults []string) {
 	if h := r.History; h != nil && (h.Succeeded < r.Ran || h.Gaps > 0) {
 		add("the history has %d of %d shard runs, and %d gaps", h.Succeeded, r.Ran, h.Gaps)
 	}
+	if h := r.History; h != nil && h.BehindMs >= millis(behindLimit) {
+		add("the history is %v or more behind", behindLimit)
+	}
 	return faults
 }
 

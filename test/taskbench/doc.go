@@ -9,4 +9,6 @@
 // then leaves tasks pending, and kills the leader. For each phase it prints the
 // CPU time of all processes and the cron job's lag. The exit status is 1 if a
 // task is lost, or starts early or twice.
+//
+// The module in the folder river measures River in the same way.
 package main

@@ -37,7 +37,7 @@ func main() {
 
 	var s settings
 	flag.IntVar(&s.tasks, "tasks", 200_000, "tasks to run in each phase")
-	flag.IntVar(&s.pending, "pending", 1_000_000, "tasks to leave pending")
+	flag.IntVar(&s.pending, "pending", 1_000_000, "tasks to leave pending; with 0, the leader is not killed")
 	flag.IntVar(&s.batch, "batch", 1000, "tasks in one call of Enqueue")
 	flag.IntVar(&s.callers, "callers", 4, "calls of Enqueue at once")
 	flag.IntVar(&s.payload, "payload", 64, "bytes in each payload")
@@ -89,7 +89,7 @@ func measure(ctx context.Context, s settings, out io.Writer) error {
 	if err := b.until(ctx, func() bool { return len(b.cronLag) >= 10*executors }); err != nil {
 		return err
 	}
-	if err := b.runPhases(ctx); err != nil {
+	if err := b.runPhases(ctx); err != nil || s.pending == 0 {
 		return err
 	}
 	return b.takeOver(ctx)

@@ -19,6 +19,7 @@ public final class ElasticJobPeer {
         var registry = new ZookeeperRegistryCenter(new ZookeeperConfiguration(Driver.STORE, "bench"));
         registry.init();
         Driver.execute((from, to, shards) -> {
+            var bootstraps = new ArrayList<ScheduleJobBootstrap>();
             var jobs = new ArrayList<Scheduler>();
             for (int job = from; job < to; job++) {
                 var config = JobConfiguration.newBuilder("job-" + job, shards)
@@ -32,12 +33,13 @@ public final class ElasticJobPeer {
                     .jobShardingStrategyType("ROUND_ROBIN")
                     .build();
                 var handler = new Handler(job, shards);
-                var bootstrap = new ScheduleJobBootstrap(registry, handler, config);
+                bootstraps.add(new ScheduleJobBootstrap(registry, handler, config));
                 Scheduler quartz = SchedulerRepository.getInstance().lookup(config.getJobName());
                 quartz.getListenerManager().addTriggerListener(handler);
-                bootstrap.schedule();
                 jobs.add(quartz);
             }
+            // Jobs that already fired would slow the registering of the rest.
+            bootstraps.forEach(ScheduleJobBootstrap::schedule);
             // ElasticJob's own shutdown would break the runs that are under way.
             return () -> {
                 for (Scheduler quartz : jobs) {
