@@ -43,6 +43,7 @@ soak: ## Strike real processes with random faults for 20 minutes
 
 lint: $(GOLANGCI_LINT) ## Check style, formatting and the import order
 	$(GOLANGCI_LINT) run
+	cd test/taskbench/river && $(abspath $(GOLANGCI_LINT)) run
 
 fmt: $(GOLANGCI_LINT) ## Format the Go code
 	$(GOLANGCI_LINT) fmt

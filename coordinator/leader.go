@@ -21,6 +21,9 @@ var (
 	errLeft     = errors.New("this instance has left")
 )
 
+// firePace lets fires that follow each other closely share a transaction.
+const firePace = 3 * time.Millisecond
+
 // reloadError is a fault after which the machine may differ from what is stored.
 type reloadError struct{ error }
 
@@ -144,6 +147,9 @@ func (l *leader) step(ctx context.Context, m *machine.Machine, now time.Time) (t
 			return out.Wake, reloadError{err}
 		}
 		l.Observer.Committed(time.Since(began), out)
+		if soonest := began.Add(firePace); out.Wake.After(now) && out.Wake.Before(soonest) {
+			out.Wake = soonest
+		}
 	}
 	for _, n := range out.Notices {
 		l.Logger.LogAttrs(ctx, n.Level, n.Message, optional("job", n.Job), optional("detail", n.Detail))

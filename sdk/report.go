@@ -14,6 +14,9 @@ import (
 const (
 	// reportLinger is how long a result waits for those of attempts that still run.
 	reportLinger = 3 * time.Millisecond
+	// busyInterval is the least time between reports while results of many
+	// dispatches keep coming. Work that waits for each report never sees it.
+	busyInterval = 8 * time.Millisecond
 	// statusInterval is the least time between statuses.
 	statusInterval = 400 * time.Millisecond
 )
@@ -44,7 +47,7 @@ func (in *instance) report(ctx, stop context.Context) error {
 		case <-in.news:
 		}
 		in.linger()
-		report := in.worker.NextReport()
+		began, report := time.Now(), in.worker.NextReport()
 		// The leader must learn of a drain or an unregistered job before it gets
 		// shards back, or it would send them here again.
 		if err := in.announce(ctx, stop); err != nil {
@@ -59,6 +62,9 @@ func (in *instance) report(ctx, stop context.Context) error {
 		in.worker.Reported(report)
 		if number++; report.Last {
 			return nil
+		}
+		if n := len(report.Results); n > 1 || n == 1 && len(in.news) > 0 {
+			time.Sleep(busyInterval - time.Since(began))
 		}
 	}
 }

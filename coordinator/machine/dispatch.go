@@ -73,7 +73,7 @@ func (m *Machine) describe(j *jobState, c *chunk, w *storepb.Work) *storepb.Disp
 	}
 	_, _, d.KeepOutput = m.outputShelf(j, c, w)
 	if j.goesByRoom(c) {
-		d.Limit, d.Tasks = 0, m.tasksIn(j, c, w)
+		d.Limit, d.Tasks = uint32(j.limitPerInstance()), m.tasksIn(j, c, w)
 	}
 	if run.Alias != "" {
 		d.OwnName = run.Label()

@@ -3,6 +3,7 @@ package machine_test
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -155,7 +156,7 @@ func (w *world) running(match filter) (running []*attempt) {
 
 // report ends the running attempts that match, which the leader has yet to see.
 func (w *world) report(ending storepb.Ending, match filter) {
-	result := &storepb.Result{Ending: ending}
+	result := &storepb.Result{Ending: ending, Duration: time.Second.Microseconds()}
 	if ending == failed {
 		result.Error = fmt.Sprintf("%1000s", "out of paper")
 	}

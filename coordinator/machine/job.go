@@ -25,13 +25,14 @@ type jobState struct {
 	checkpoints map[ledger.Key]*storepb.Checkpoint
 	sweep       []ledger.Key // checkpoints that may be of no more use
 
-	tasks   map[ledger.Key]*storepb.Task
-	claims  []store.RequestFiled     // due tasks that are in no run yet
-	out     map[store.InstanceID]int // dispatched subtasks or tasks
-	starved []*chunk                 // may have work that waits for room
-	steps   map[ledger.Key]*storepb.Step
-	kept    []*storepb.Kept // oldest first
-	shaped  *storepb.Layout // what the spec asks for, if it has a shape
+	tasks      map[ledger.Key]*storepb.Task
+	claims     []store.RequestFiled     // due tasks that are in no run yet
+	out        map[store.InstanceID]int // dispatched subtasks or tasks
+	quickUntil map[store.InstanceID]int64
+	starved    []*chunk // may have work that waits for room
+	steps      map[ledger.Key]*storepb.Step
+	kept       []*storepb.Kept // oldest first
+	shaped     *storepb.Layout // what the spec asks for, if it has a shape
 
 	hasTaker  bool              // some instance can be given a shard
 	disabled  map[uint32]uint64 // lanes, by chunk

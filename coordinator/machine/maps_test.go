@@ -90,6 +90,17 @@ func TestSubtasksGoWhereRoomComesFree(t *testing.T) {
 	})
 }
 
+func TestAnInstanceWithQuickSubtasksIsGivenMoreThanItRunsAtOnce(t *testing.T) {
+	w := newWorld(t)
+	w.startMap(job.Spec{MaxShardsPerInstance: 3}, 1)
+	w.splitInto(1000)
+	w.reportAs(&storepb.Result{Ending: succeeded, Duration: 10}, all)
+	w.settle()
+	w.wantCount(24, func(a *attempt) bool { return a.Limit == 3 })
+	w.end(succeeded, all)
+	w.wantCount(3, all)
+}
+
 func TestNoReduceFollowsASubtaskThatFailed(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.startMap(job.Spec{}, 1)
@@ -117,7 +128,7 @@ func TestResultsPastTheLimitFailTheirSubtasks(t *testing.T) {
 	w.startMap(job.Spec{MaxShardsPerInstance: 2}, 1)
 	w.splitInto(store.MaxMapOutputs/each + 2)
 	for len(w.running(all)) > 0 {
-		w.reportAs(&storepb.Result{Ending: succeeded, Output: make([]byte, each)}, all)
+		w.reportAs(&storepb.Result{Ending: succeeded, Duration: 1e6, Output: make([]byte, each)}, all)
 		w.settle()
 	}
 	if last := w.state().Jobs["settle"].Progress.Last; last.Failed != 2 {

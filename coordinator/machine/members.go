@@ -202,6 +202,7 @@ func (m *Machine) regroup() {
 	for _, j := range m.jobList {
 		m.findTaker(j)
 		m.markStale(j)
+		j.quickUntil = nil
 		j.touchAll()
 		m.enqueue(j)
 	}

@@ -103,6 +103,7 @@ func (m *Machine) foldWork(j *jobState, c *chunk, w *storepb.Work, results []*st
 	}
 	if len(attempts) > 0 {
 		m.recordAttempts(j, w, attempts)
+		m.notePace(j, c, w, attempts)
 	}
 	if w.Killed == "" {
 		m.retry(j, c, w, by[storepb.Ending_ENDING_FAILED], attempts)

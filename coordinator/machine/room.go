@@ -5,6 +5,8 @@ import (
 
 	"github.com/shardcron/shardcron/failover"
 	"github.com/shardcron/shardcron/internal/lanes"
+	"github.com/shardcron/shardcron/internal/store"
+	"github.com/shardcron/shardcron/proto/storepb"
 )
 
 // Subtasks and delayed tasks have no owners. An instance is given only as many as
@@ -13,6 +15,33 @@ import (
 
 // defaultRoom stands in for max_shards_per_instance.
 const defaultRoom = 128
+
+// An instance whose attempts take less than a trip through etcd would mostly be
+// idle. For a moment after it has reported such ones, it is given more than it
+// runs at once.
+const (
+	quickAttempt = second / 1000
+	quickFor     = second / 20
+	quickFactor  = 8
+)
+
+func (j *jobState) limitPerInstance() int { return cmp.Or(j.spec.MaxShardsPerInstance, defaultRoom) }
+
+// notePace takes in how long some attempts of dispatched work took.
+func (m *Machine) notePace(j *jobState, c *chunk, w *storepb.Work, attempts []*storepb.Result) {
+	if !j.goesByRoom(c) {
+		return
+	}
+	var sum int64
+	for _, r := range attempts {
+		sum += r.Duration
+	}
+	if id := store.InstanceID(w.Instance); sum < quickAttempt*int64(len(attempts)) {
+		put(&j.quickUntil, id, m.now+quickFor)
+	} else {
+		delete(j.quickUntil, id)
+	}
+}
 
 // goesByRoom reports whether a chunk holds subtasks or delayed tasks.
 func (j *jobState) goesByRoom(c *chunk) bool {
@@ -24,9 +53,12 @@ func (j *jobState) goesByRoom(c *chunk) bool {
 func (m *Machine) room(j *jobState) (peers []*member, over []int, room int) {
 	peers = m.takers(j)
 	over = make([]int, len(peers))
-	limit := cmp.Or(j.spec.MaxShardsPerInstance, defaultRoom)
 	for i, p := range peers {
-		over[i] = j.out[p.id] - min(limit, cmp.Or(p.capacity, limit))
+		limit := min(j.limitPerInstance(), cmp.Or(p.capacity, j.limitPerInstance()))
+		if j.quickUntil[p.id] > m.now {
+			limit *= quickFactor
+		}
+		over[i] = j.out[p.id] - limit
 		room += max(-over[i], 0)
 	}
 	if left := j.spec.Concurrency; left > 0 {
