@@ -42,8 +42,8 @@ type Machine struct {
 	controls  map[string]store.ControlSet
 	triggers  map[string][]store.RequestFiled // by job, in order
 	ready     []*jobState                     // to be tended now
-	midWave   bool                            // the last step ran out of room while it tended those
 	agenda    agenda                          // to be tended later
+	wave      wave
 	reshardAt int64
 
 	ledger       *ledger.Ledger
@@ -51,6 +51,20 @@ type Machine struct {
 	journalIndex *storepb.JournalIndex
 	out          outbox
 }
+
+// A wave tends the jobs that were ready together, in as many steps as that takes,
+// before any more events are taken in. So those jobs are all dispatched before
+// their first results are folded in. That is safe: it is as if the events were
+// still on their way.
+type wave struct {
+	open bool
+	// It lasts until each of those jobs has had a turn. A job that needs more turns
+	// has them only until a time, or it would hold up all the others.
+	turns int
+	until int64
+}
+
+const waveTime = second / 10
 
 // Output is the result of a step.
 type Output struct {
@@ -104,26 +118,17 @@ func (m *Machine) Step(now time.Time) (Output, error) {
 		m.rosterChanged = true // has every job looked at, and its cursor with it
 	}
 	m.now = now.UnixMicro()
-	// Jobs that fell due together are all dispatched before the first results are
-	// folded in. That is safe: it is as if those events were still on their way.
-	if !m.midWave {
+	if !m.wave.open {
 		m.absorb()
-	}
-	// No wave begins while an event waits. So a result is always folded in
-	// before the death of its sender can make the shard an orphan.
-	if !m.midWave && len(m.events) == 0 {
-		m.regroup()
-		for j := m.agenda.pop(m.now); j != nil; j = m.agenda.pop(m.now) {
-			m.enqueue(j)
+		// No wave begins while an event waits. So a result is always folded in
+		// before the death of its sender can make the shard an orphan.
+		if len(m.events) == 0 {
+			m.beginWave()
 		}
-		m.midWave = true
 	}
-	for m.midWave && len(m.ready) > 0 && !m.full() {
-		j := m.ready[0]
-		m.ready, j.ready = m.ready[1:], false
-		m.tend(j)
+	if m.wave.open {
+		m.tendWave()
 	}
-	m.midWave = m.midWave && len(m.ready) > 0
 	m.trimJournal()
 
 	out, err := m.flush()
@@ -138,6 +143,24 @@ func (m *Machine) Step(now time.Time) (Output, error) {
 		out.HandOver, out.Left = slices.ContainsFunc(m.roster, (*member).stays), self.GetLeft()
 	}
 	return out, err
+}
+
+func (m *Machine) beginWave() {
+	m.regroup()
+	for j := m.agenda.pop(m.now); j != nil; j = m.agenda.pop(m.now) {
+		m.enqueue(j)
+	}
+	m.wave = wave{open: true, turns: len(m.ready), until: m.now + waveTime}
+}
+
+// tendWave tends ready jobs until the batch is full.
+func (m *Machine) tendWave() {
+	for ; len(m.ready) > 0 && !m.full(); m.wave.turns-- {
+		j := m.ready[0]
+		m.ready, j.ready = m.ready[1:], false
+		m.tend(j)
+	}
+	m.wave.open = len(m.ready) > 0 && (m.wave.turns > 0 || m.now < m.wave.until)
 }
 
 // absorb takes in events until the batch is full.
