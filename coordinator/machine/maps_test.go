@@ -101,6 +101,24 @@ func TestAnInstanceWithQuickSubtasksIsGivenMoreThanItRunsAtOnce(t *testing.T) {
 	w.wantCount(3, all)
 }
 
+func TestAFewQuickSubtasksAmongSlowOnesEarnAnInstanceNoMore(t *testing.T) {
+	w := newWorld(t)
+	w.startMap(job.Spec{MaxShardsPerInstance: 3}, 1)
+	w.splitInto(1000)
+	w.reportAs(&storepb.Result{Ending: succeeded, Duration: 10}, shard(0))
+	w.settle()
+	w.wantCount(3, all)
+}
+
+func TestWithoutFailoverNoSubtaskWaitsOnAnInstance(t *testing.T) {
+	w := newWorld(t)
+	w.startMap(job.Spec{MaxShardsPerInstance: 3, Failover: new(false)}, 1)
+	w.splitInto(1000)
+	w.reportAs(&storepb.Result{Ending: succeeded, Duration: 10}, all)
+	w.settle()
+	w.wantCount(3, all)
+}
+
 func TestNoReduceFollowsASubtaskThatFailed(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.startMap(job.Spec{}, 1)

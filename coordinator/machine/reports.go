@@ -103,7 +103,6 @@ func (m *Machine) foldWork(j *jobState, c *chunk, w *storepb.Work, results []*st
 	}
 	if len(attempts) > 0 {
 		m.recordAttempts(j, w, attempts)
-		m.notePace(j, c, w, attempts)
 	}
 	if w.Killed == "" {
 		m.retry(j, c, w, by[storepb.Ending_ENDING_FAILED], attempts)
@@ -116,6 +115,7 @@ func (m *Machine) foldWork(j *jobState, c *chunk, w *storepb.Work, results []*st
 	m.end(j, c, w, w.Lanes&by[storepb.Ending_ENDING_FAILED], storepb.Outcome_OUTCOME_FAILED, "")
 	m.failOver(j, c, w, w.Lanes&ended, false)
 	m.release(j, c, w, lanes.Count(ended))
+	m.notePace(j, c, w, attempts)
 }
 
 func (m *Machine) noteFailure(j *jobState, w *storepb.Work, shard int, text string) {

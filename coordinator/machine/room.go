@@ -17,8 +17,8 @@ import (
 const defaultRoom = 128
 
 // An instance whose attempts take less than a trip through etcd would mostly be
-// idle. For a moment after it has reported such ones, it is given more than it
-// runs at once.
+// idle. Once it has finished all that it had that quickly, it is given more than
+// it runs at once, for as long as it keeps that pace.
 const (
 	quickAttempt = second / 1000
 	quickFor     = second / 20
@@ -27,19 +27,23 @@ const (
 
 func (j *jobState) limitPerInstance() int { return cmp.Or(j.spec.MaxShardsPerInstance, defaultRoom) }
 
-// notePace takes in how long some attempts of dispatched work took.
+// notePace takes in how long some attempts of dispatched work took, once they are
+// off their instance's account.
 func (m *Machine) notePace(j *jobState, c *chunk, w *storepb.Work, attempts []*storepb.Result) {
-	if !j.goesByRoom(c) {
+	// Without failover, a crash would lose those that had only waited.
+	if len(attempts) == 0 || !j.goesByRoom(c) || !*j.spec.Failover {
 		return
 	}
 	var sum int64
 	for _, r := range attempts {
 		sum += r.Duration
 	}
-	if id := store.InstanceID(w.Instance); sum < quickAttempt*int64(len(attempts)) {
-		put(&j.quickUntil, id, m.now+quickFor)
-	} else {
+	switch id := store.InstanceID(w.Instance); {
+	case sum >= quickAttempt*int64(len(attempts)):
 		delete(j.quickUntil, id)
+	// The first results to come are always the quickest, so they prove nothing alone.
+	case j.out[id] == 0 || j.quickUntil[id] > m.now:
+		put(&j.quickUntil, id, m.now+quickFor)
 	}
 }
 
