@@ -119,6 +119,17 @@ func TestWithoutFailoverNoSubtaskWaitsOnAnInstance(t *testing.T) {
 	w.wantCount(3, all)
 }
 
+func TestDeletingADamagedMapDeletesItsData(t *testing.T) {
+	w := newWorld(t)
+	w.startMap(job.Spec{}, 1)
+	w.emitPayload(w.running(all)[0], 0, "a")
+	w.damage()
+	w.wantShelved("in/0=a")
+	w.request(&storepb.Request{Action: &storepb.Request_Delete{Delete: &storepb.Delete{}}})
+	w.settle()
+	w.wantShelved()
+}
+
 func TestNoReduceFollowsASubtaskThatFailed(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.startMap(job.Spec{}, 1)

@@ -107,7 +107,7 @@ func (m *Machine) flush() (Output, error) {
 	}
 	for _, p := range out.parcels {
 		// etcd refuses to put and delete one key in one transaction.
-		if !slices.Contains(out.dropShelves, p.shelf) && !slices.Contains(out.dropShelves, p.shelf.Whole()) {
+		if !slices.ContainsFunc(out.dropShelves, func(s store.Shelf) bool { return s.Holds(p.shelf) }) {
 			b.Parcels = append(b.Parcels, store.Parcel{Shelf: p.shelf, Number: p.numberIn(b), Data: encode(p.Parcel)})
 		}
 	}

@@ -162,6 +162,7 @@ func (m *Machine) delete(j *jobState) (done bool) {
 		}
 	}
 	m.ledger.Delete(j.key(storepb.Kind_KIND_HELD)) // which may not be stored yet
+	m.dropShelf(store.JobShelf(m.app, j.name))
 	m.forget(j)
 	m.addJob(j.name, &ledger.Job{}).claims = j.claims
 	m.rosterChanged, m.catalogsChanged = true, true

@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/job"
 	"github.com/shardcron/shardcron/proto/storepb"
@@ -106,12 +104,7 @@ func TestDeletingADamagedJobFailsItsRunningTasksAndKeepsItsClaims(t *testing.T) 
 	w := newWorld(t)
 	w.joinForTasks(job.Spec{})
 	w.claim(&storepb.Task{Key: "running"})
-	pack, err := proto.Marshal(&storepb.Pack{Entries: []*storepb.Entry{{Kind: storepb.Kind_KIND_CHUNK, Job: "settle", Value: []byte{0xff}}}})
-	w.check(err)
-	w.until(2)
-	w.packs[uint64(w.now.UnixMicro())] = pack
-	w.depose()
-	w.until(3)
+	w.damage()
 	w.claim(&storepb.Task{Key: "claimed"})
 	w.request(&storepb.Request{Action: &storepb.Request_Delete{Delete: &storepb.Delete{}}})
 	w.until(5)

@@ -87,6 +87,16 @@ func (w *world) emit(e store.Event) {
 // depose drops the machine; the next step restores one.
 func (w *world) depose() { w.m = nil }
 
+// damage spoils an entry of the job settle at 2 s, and has a new leader find that.
+func (w *world) damage() {
+	pack, err := proto.Marshal(&storepb.Pack{Entries: []*storepb.Entry{{Kind: storepb.Kind_KIND_CHUNK, Job: "settle", Value: []byte{0xff}}}})
+	w.check(err)
+	w.until(2)
+	w.packs[uint64(w.now.UnixMicro())] = pack
+	w.depose()
+	w.until(3)
+}
+
 func (w *world) records() (records []store.Event) {
 	for _, n := range slices.Sorted(maps.Keys(w.packs)) {
 		pack := &storepb.Pack{}
@@ -198,7 +208,7 @@ func (w *world) commit(b *store.Batch) {
 		size += 400 + len(p.Data)
 	}
 	w.parcels = slices.DeleteFunc(append(w.parcels, b.Parcels...), func(p store.Parcel) bool {
-		return slices.Contains(b.DropShelves, p.Shelf) || slices.Contains(b.DropShelves, p.Whole())
+		return slices.ContainsFunc(b.DropShelves, func(s store.Shelf) bool { return s.Holds(p.Shelf) })
 	})
 	w.taskEnds = append(w.taskEnds, b.Tasks...)
 	if ops := 5 + 3*len(b.Mail) + len(b.Retired) + len(b.Handled) + len(b.Posted) + len(b.Recalled) + len(b.Parcels) + len(b.DropShelves); size > 1500<<10 || ops > store.MaxOps {

@@ -4,6 +4,7 @@
 // console takes logs, and app/APP/ holds:
 //
 //	accepted/...        the names of recent requests, to tell a resubmission
+//	data/JOB/RUN/...    a map's payloads and results; the results of a workflow's steps
 //	due/JOB/POSITION/ID a bundle of delayed tasks; likewise under ended/ and failed/
 //	filed/INSTANCE      touched by each of its reports, under its lease
 //	inbox/INSTANCE/N    dispatches, from the leader to one instance

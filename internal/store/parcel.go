@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"math"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -37,6 +38,17 @@ func StepShelf(app, workflow string, lineage uint64, step string) Shelf {
 	return Shelf{app, workflow, lineage, "step/" + step + "/"}
 }
 
+// everyRun stands for all of a job's runs.
+const everyRun = math.MaxUint64
+
+// JobShelf holds all of a job's other shelves.
+func JobShelf(app, job string) Shelf { return Shelf{App: app, Job: job, Run: everyRun} }
+
+// Holds reports whether another shelf is this one, or a part of it.
+func (s Shelf) Holds(other Shelf) bool {
+	return s == other || s == other.Whole() || s == JobShelf(other.App, other.Job)
+}
+
 // Whole returns the shelf of all the parts of the run.
 func (s Shelf) Whole() Shelf { return Shelf{App: s.App, Job: s.Job, Run: s.Run} }
 
@@ -49,7 +61,11 @@ type Parcel struct {
 }
 
 func (s *Store) shelfDir(shelf Shelf) string {
-	return s.App(shelf.App).key(dataDir) + shelf.Job + "/" + hex(shelf.Run) + "/" + shelf.Part
+	dir := s.App(shelf.App).key(dataDir) + shelf.Job + "/"
+	if shelf.Run == everyRun {
+		return dir
+	}
+	return dir + hex(shelf.Run) + "/" + shelf.Part
 }
 
 func (t *Term) parcelOperations(b *Batch) (ops []clientv3.Op) {
