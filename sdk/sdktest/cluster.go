@@ -13,6 +13,7 @@ import (
 	"github.com/shardcron/shardcron/internal/etcdtest"
 	"github.com/shardcron/shardcron/internal/mirror"
 	"github.com/shardcron/shardcron/internal/store"
+	"github.com/shardcron/shardcron/job"
 	"github.com/shardcron/shardcron/sdk"
 )
 
@@ -193,13 +194,20 @@ func (c *Cluster) awaitJoined(instances ...*Instance) {
 			jobs, err := store.DecodeCatalog(member.Record.Catalog)
 			c.must("read the jobs of "+in.Name, err)
 			for _, declared := range jobs {
-				if j := s.Job(declared.Name); j == nil || j.Layout == nil {
+				if j := s.Job(declared.Name); j == nil || j.Layout == nil && takes(member, j) {
 					return false
 				}
 			}
 			return true
 		})
 	}
+}
+
+// takes reports whether an instance can be given shards of a job. The leader
+// places none while no instance can.
+func takes(member *mirror.Instance, j *mirror.Job) bool {
+	spec, _, err := job.Resolve(j.Name, j.Declared.GetSpec(), j.Control.GetOverrides())
+	return err == nil && member.Takes(j.Name, spec.Selector)
 }
 
 // close stops all instances at once, so that they hand nothing to each other.

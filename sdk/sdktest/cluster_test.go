@@ -57,6 +57,24 @@ func TestACrashedInstanceIsInterruptedAndReportsNothing(t *testing.T) {
 	}
 }
 
+func TestAClusterStartsThoughASelectorMatchesNoInstanceYet(t *testing.T) {
+	t.Parallel()
+	labels, ran := map[string]string{"gpu": "yes"}, make(chan string, 1)
+	c := sdktest.Start(t, 1, func(e *sdk.Executor) error {
+		return e.Register(sdk.Job{Name: "render", Selector: labels}, sdk.Simple(func(_ context.Context, s sdk.Shard) error {
+			ran <- s.Instance
+			return nil
+		}))
+	})
+	if _, err := c.Client().Trigger(t.Context(), "render", sdk.TriggerOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	taker := c.Add(func(_ int, cfg *sdk.Config) { cfg.Labels = labels })
+	if got := <-ran; got != taker.Name {
+		t.Errorf("it ran on %s, want %s", got, taker.Name)
+	}
+}
+
 func TestAStoppedInstanceHandsItsShardOver(t *testing.T) {
 	t.Parallel()
 	attempts := make(chan started, 100)
