@@ -53,9 +53,10 @@ func (c *Client) RetryFailed(ctx context.Context, runID string) (retryID string,
 	return as.String(), nil
 }
 
-// retryAddress names the run that retries an ended one.
-func retryAddress(job jobAddress, ended *storepb.Run) runAddress {
-	return runAddress{job, triggerName(store.RetryKey(runAddress{job, ended.Label()}.String(), storedTime(ended.EndedAt)))}
+// traceOfRetry returns an empty trace of the run that retries an ended one.
+func traceOfRetry(job jobAddress, ended *storepb.Run) *runTrace {
+	name := triggerName(store.RetryKey(runAddress{job, ended.Label()}.String(), storedTime(ended.EndedAt)))
+	return &runTrace{at: runAddress{job, name}, floor: ended.Id}
 }
 
 // retryLatest follows a run's retries to the last, and retries that if it has ended.
@@ -69,7 +70,7 @@ func (c *Client) retryLatest(ctx context.Context, place runPlace, at runAddress)
 	}
 	latest := trace.result()
 	for {
-		trace = &runTrace{at: retryAddress(at.job, trace.last.Run)}
+		trace = traceOfRetry(at.job, trace.last.Run)
 		_, err := c.catchUp(ctx, st, trace)
 		switch {
 		case errors.Is(err, ErrUnknownRun):

@@ -48,8 +48,10 @@ type ShardFailure struct {
 
 // runTrace gathers what the journal says of one run.
 type runTrace struct {
-	at   runAddress
-	last *storepb.RunUpdate
+	at runAddress
+	// floor is a number that the run's records are known to be above.
+	floor uint64
+	last  *storepb.RunUpdate
 	// tried holds the last attempt of each shard that has no outcome yet.
 	tried    map[int]ShardFailure
 	failures []ShardFailure
@@ -65,16 +67,25 @@ func (t *runTrace) ended() bool {
 	return t.last.GetRun().GetOutcome() != storepb.Outcome_OUTCOME_UNSPECIFIED
 }
 
-// read fills the trace from the whole journal, and returns the revision that it
-// read. It fails if neither that nor place knows the run.
+func (t *runTrace) reset() {
+	*t = runTrace{at: t.at, floor: t.floor, tried: map[int]ShardFailure{}, stepRuns: map[int]string{}}
+}
+
+// read fills the trace from the journal, and returns the revision that it read.
+// It fails if neither that nor place knows the run.
 func (t *runTrace) read(ctx context.Context, place runPlace) (revision int64, err error) {
 	at := t.at
-	*t = runTrace{at: at}
-	revision, err = place.view.store.ReadRun(ctx, at.job.name, at.name, func(news store.RunNews) {
-		if t.add(news); t.ended() && place.unfinished() && news.Revision <= place.revision {
-			*t = runTrace{at: at} // an earlier run, whose caller's id has been used again
-		}
+	if t.reset(); place.waiting {
+		return place.revision, nil // it has no records yet
+	}
+	all, revision, err := place.view.store.ReadRun(ctx, store.RunSearch{
+		Job: at.job.name, Name: at.name, Floor: max(t.floor, place.run.GetId()), Newest: place.view.Journal,
 	})
+	for _, news := range all {
+		if t.add(news); t.ended() && place.unfinished() && news.Revision <= place.revision {
+			t.reset() // an earlier run, whose caller's id has been used again
+		}
+	}
 	if err == nil && !t.ended() && !place.unfinished() {
 		err = refuse(ErrUnknownRun, "unknown run %s: the id is wrong, or its records have left etcd, which keeps an app's last 7 days or 32 MiB", at)
 	}
@@ -84,7 +95,7 @@ func (t *runTrace) read(ctx context.Context, place runPlace) (revision int64, er
 func (t *runTrace) add(news store.RunNews) {
 	u := news.Update
 	if t.last == nil || t.last.Run.GetId() != u.Run.GetId() {
-		*t = runTrace{at: t.at, tried: map[int]ShardFailure{}, stepRuns: map[int]string{}}
+		t.reset()
 	}
 	t.last = u
 	if len(u.Graph) > 0 {

@@ -32,7 +32,7 @@ func (c *Client) resume(ctx context.Context, place runPlace, at runAddress) (run
 			"or it is not among the 20 newest unsuccessful runs of the last 30 days; trigger the workflow with its fire time instead", at)
 	}
 	for from := kept.Run; ; {
-		trace := &runTrace{at: retryAddress(at.job, from)}
+		trace := traceOfRetry(at.job, from)
 		_, err := c.catchUp(ctx, v.store.Store, trace)
 		switch {
 		case errors.Is(err, ErrUnknownRun):

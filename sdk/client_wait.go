@@ -137,7 +137,7 @@ func (c *Client) locate(ctx context.Context, st *store.Store, at runAddress) (ru
 	return place, nil
 }
 
-// catchUp fills a trace from the whole journal, and returns the revision to
+// catchUp fills a trace from the journal, and returns the revision to
 // follow it from if the run has not ended.
 func (c *Client) catchUp(ctx context.Context, st *store.Store, trace *runTrace) (revision int64, err error) {
 	place, err := c.locate(ctx, st, trace.at)

@@ -8,8 +8,6 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
-
-	"github.com/shardcron/shardcron/proto/storepb"
 )
 
 // Ping fails unless etcd answers a read with a quorum behind it.
@@ -110,33 +108,4 @@ func (s *Store) listNow(ctx context.Context, keys span) ([]*mvccpb.KeyValue, int
 			return kvs, rev, err
 		}
 	}
-}
-
-// FollowJournal hands take the journal's records with a number above after, in
-// order, and then new ones as they come, until ctx ends.
-func (a *App) FollowJournal(ctx context.Context, after uint64, take func(number uint64, record *storepb.JournalRecord)) error {
-	dir := a.key(journalDir)
-	apply := func(changes []*clientv3.Event) {
-		for _, c := range changes {
-			number, err := parseHex(string(c.Kv.Key[len(dir):]))
-			if c.Type == mvccpb.DELETE || err != nil || number <= after {
-				continue
-			}
-			after = number
-			if record := a.journalRecord(c.Kv); record != nil {
-				take(number, record)
-			}
-		}
-	}
-	return a.mirror(ctx, span{dir + hex(after+1), under(dir).to}, apply, apply)
-}
-
-// journalRecord decodes a record, or logs that it is damaged and returns nil.
-func (a *App) journalRecord(kv *mvccpb.KeyValue) *storepb.JournalRecord {
-	record := &storepb.JournalRecord{}
-	if err := unmarshal(kv, record); err != nil {
-		a.log.Error("a stored record is damaged", "key", string(kv.Key), "cause", err)
-		return nil
-	}
-	return record
 }
