@@ -120,7 +120,7 @@ func TestADisabledShardIsSkipped(t *testing.T) {
 	if got := indexesOf(calls.take()); !slices.Equal(got, []int{0, 2}) {
 		t.Errorf("shards %v ran", got)
 	}
-	o.await("settle", "the shard to show", func(s sdk.JobState) bool { return s.Shards[1].Phase == sdk.ShardDisabled })
+	o.await("settle", "the shard to show", func(s sdk.JobState) bool { return s.Shards[1].State == sdk.ShardDisabled })
 	o.ok(o.EnableShard(o.ctx, "settle", 1))
 	o.runOnce("settle")
 }
@@ -173,15 +173,15 @@ func TestStateShowsAHandlerThatWillNotReturnAsStuck(t *testing.T) {
 		return nil
 	}), sdk.Job{Name: "settle", Shards: 2, MaxShardsPerInstance: 1})
 	id := o.trigger("settle", sdk.TriggerOptions{})
-	shows := func(want ...sdk.ShardState) {
+	shows := func(want ...sdk.ShardInfo) {
 		t.Helper()
-		o.await("settle", string(want[0].Phase), func(s sdk.JobState) bool { return slices.Equal(s.Shards, want) && len(s.Runs) == 1 })
+		o.await("settle", string(want[0].State), func(s sdk.JobState) bool { return slices.Equal(s.Shards, want) && len(s.Runs) == 1 })
 	}
-	held := sdk.ShardState{Phase: sdk.ShardRunning, Instance: "a", RunID: id, Attempts: 1, Done: 3, Total: 10}
-	shows(held, sdk.ShardState{Index: 1, Phase: sdk.ShardWaiting, Instance: "a", RunID: id, Attempts: 1})
+	held := sdk.ShardInfo{State: sdk.ShardRunning, Instance: "a", RunID: id, Attempts: 1, Done: 3, Total: 10}
+	shows(held, sdk.ShardInfo{Index: 1, State: sdk.ShardWaiting, Instance: "a", RunID: id, Attempts: 1})
 	o.ok(o.Kill(o.ctx, id, ""))
-	held.Phase = sdk.ShardStuck
-	shows(held, sdk.ShardState{Index: 1, Phase: sdk.ShardIdle, Instance: "a"})
+	held.State = sdk.ShardStuck
+	shows(held, sdk.ShardInfo{Index: 1, State: sdk.ShardIdle, Instance: "a"})
 	letGo()
 	o.wait(id, sdk.Cancelled)
 }

@@ -36,13 +36,13 @@ type JobState struct {
 	// Last is the run that ended last, without its Param; nil if none has.
 	Last *Run
 	// Shards is empty until the leader has placed them.
-	Shards []ShardState
+	Shards []ShardInfo
 }
 
-// ShardState says where a shard is and what it is doing.
-type ShardState struct {
+// ShardInfo says where a shard is and what it is doing.
+type ShardInfo struct {
 	Index int
-	Phase ShardPhase
+	State ShardState
 	// Disabled may also be set while the shard finishes earlier work.
 	Disabled bool
 	// Instance names where the shard runs, or else its owner; empty if no live
@@ -55,23 +55,23 @@ type ShardState struct {
 	Done, Total int64
 }
 
-// ShardPhase is what a shard is doing.
-type ShardPhase string
+// ShardState is what a shard is doing.
+type ShardState string
 
-// The phases.
+// The states of a shard.
 const (
-	ShardIdle     ShardPhase = "idle"
-	ShardDisabled ShardPhase = "disabled"
+	ShardIdle     ShardState = "idle"
+	ShardDisabled ShardState = "disabled"
 	// ShardWaiting waits for its lane, for an instance, or for room on one.
-	ShardWaiting ShardPhase = "waiting"
+	ShardWaiting ShardState = "waiting"
 	// ShardParked has yielded to a pause.
-	ShardParked ShardPhase = "parked"
+	ShardParked ShardState = "parked"
 	// ShardRetrying has failed, and waits out its backoff.
-	ShardRetrying    ShardPhase = "retrying"
-	ShardFailingOver ShardPhase = "failing_over"
-	ShardRunning     ShardPhase = "running"
+	ShardRetrying    ShardState = "retrying"
+	ShardFailingOver ShardState = "failing_over"
+	ShardRunning     ShardState = "running"
 	// ShardStuck has a handler that has not returned although its context has ended.
-	ShardStuck ShardPhase = "stuck"
+	ShardStuck ShardState = "stuck"
 )
 
 // State reads where a job stands.
@@ -106,8 +106,8 @@ func (v jobView) state() JobState {
 		s.Last = new(runOf(app, j.Name, "", last))
 	}
 	for shard := range v.Shards(j) {
-		out := ShardState{
-			Index: shard.Index, Phase: ShardPhase(shard.State.String()), Disabled: shard.Disabled,
+		out := ShardInfo{
+			Index: shard.Index, State: ShardState(shard.State.String()), Disabled: shard.Disabled,
 			Attempts: int(shard.Work.GetAttempts()), Done: shard.Headway.GetDone(), Total: shard.Headway.GetTotal(),
 		}
 		if shard.Holder != nil {

@@ -52,10 +52,18 @@ type Shard struct {
 	Task *Task
 
 	input   *mapInput // nil unless Phase is set by an executor
-	attempt StandIn   // nil in a literal Shard
+	attempt backing   // nil in a literal Shard
 	host    *instance // nil unless an executor runs the attempt
 	// saved, if set, is given each checkpoint that has been stored.
 	saved *atomic.Pointer[[]byte]
+}
+
+// backing is what a worker's attempt and a [StandIn] have in common.
+type backing interface {
+	ShouldYield() bool
+	Yielding() <-chan struct{}
+	SetProgress(done, total int64)
+	Save(cursor []byte) (stored <-chan struct{})
 }
 
 // StandIn takes the executor's place behind the methods of a made-up [Shard].
@@ -67,6 +75,8 @@ type StandIn interface {
 	// Save returns a channel that is closed once the cursor is stored, or nil
 	// if the attempt has ended.
 	Save(cursor []byte) (stored <-chan struct{})
+	SetResult(data []byte)
+	Upstream(step string) []StepResult
 }
 
 // WithStandIn returns a copy of the shard that has no executor behind it, for tests.

@@ -35,13 +35,6 @@ type StepResult struct {
 	Data  []byte
 }
 
-// StepStandIn is a [StandIn] that also takes the place of a workflow.
-type StepStandIn interface {
-	StandIn
-	SetOutput(result []byte)
-	Upstream(step string) []StepResult
-}
-
 // stepOf returns nil for a run that is no step.
 func stepOf(p *storepb.Parent) *StepInfo {
 	if p == nil {
@@ -63,8 +56,8 @@ func (s Shard) SetResult(data []byte) error {
 		return Permanent(fmt.Errorf("the result is over the limit of %d KiB; store the data elsewhere, and pass on its place", MaxStepResult>>10))
 	}
 	switch a := s.attempt.(type) {
-	case StepStandIn:
-		a.SetOutput(slices.Clone(data))
+	case StandIn:
+		a.SetResult(slices.Clone(data))
 	case *worker.Attempt:
 		if a.Shape == storepb.Shape_SHAPE_MAP && (a.Chunk != lanes.ListenerChunk || lanes.Of(a.Shard) != lanes.Reduce) {
 			return Permanent(errors.New("a split or a subtask cannot leave a step's result; call SetResult in Reduce"))
@@ -87,7 +80,7 @@ func (s Shard) Upstream(ctx context.Context, step string) ([]StepResult, error) 
 		return nil, Permanent(fmt.Errorf("step %q comes after %q, so it cannot read the results of %q; add that to its after", s.Step.Name, few(s.Step.After), step))
 	}
 	switch a := s.attempt.(type) {
-	case StepStandIn:
+	case StandIn:
 		return a.Upstream(step), nil
 	case *worker.Attempt:
 		items, err := s.host.lease.ReadShelf(ctx, store.StepShelf(a.Parent.App, a.Parent.Workflow, a.Parent.Lineage, step))

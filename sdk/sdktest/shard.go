@@ -126,7 +126,7 @@ func (s standIn) SetProgress(done, total int64) {
 	s.done, s.total = done, total
 }
 
-func (s standIn) SetOutput(result []byte) {
+func (s standIn) SetResult(result []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.result = result
