@@ -3,6 +3,7 @@ package sdk
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -138,4 +139,36 @@ func (c *Client) unknownJob(ctx context.Context, st *store.Store, view *mirror.S
 		names[i] = j.Name
 	}
 	return refuse(ErrUnknownJob, "unknown job %s; %s", at, cmp.Or(field.DidYouMean(at.name, names), "register it with an executor of the app first"))
+}
+
+// onRecalled calls write with a job as it was last read, which serves while etcd
+// vouches for it: reading an app costs as much as the app is busy. If there is no
+// such reading, or it is outdated or check refuses it, the job is read afresh. So
+// a refusal always rests on a fresh one.
+func (c *Client) onRecalled(ctx context.Context, st *store.Store, at jobAddress, check func(jobView) error, write func(jobView, *store.Premise) error) error {
+	if v, premise := c.recallJob(st, at); premise != nil && check(v) == nil {
+		if err := write(v, premise); !errors.Is(err, store.ErrOutdated) {
+			return err
+		}
+	}
+	v, err := c.readJob(ctx, st, at)
+	if err == nil {
+		err = check(v)
+	}
+	if err != nil {
+		return err
+	}
+	return write(v, nil)
+}
+
+// recallJob returns a job as it was last read, and what must hold for it to be
+// there still. The premise is nil if no live instance declared it then.
+func (c *Client) recallJob(st *store.Store, at jobAddress) (jobView, *store.Premise) {
+	c.mu.Lock()
+	view := cmp.Or(c.apps[at.app], &knownApp{}).last
+	c.mu.Unlock()
+	if view == nil || !view.Claimed(at.name) {
+		return jobView{}, nil
+	}
+	return c.viewJob(st, view, at, view.Known(at.name)), &store.Premise{Declarer: view.Declarer(at.name).ID, Revision: view.Revision}
 }

@@ -38,19 +38,11 @@ func (c *Client) Enqueue(ctx context.Context, job string, tasks ...Task) (added 
 		if err := st.CheckRoom(ctx, c.gauge, proto.Size(&storepb.Tasks{Tasks: e.Tasks})); err != nil {
 			return refuse(ErrNoSpace, "%w, so no task was added; let tasks run or cancel some, or raise etcd's --quota-backend-bytes", err)
 		}
-		if v, premise := c.recallJob(st, at); premise != nil && v.takesTasks() == nil {
+		return c.onRecalled(ctx, st, at, jobView.takesTasks, func(v jobView, premise *store.Premise) (err error) {
 			e.Premise = premise
-			if added, err = v.store.Enqueue(ctx, e); !errors.Is(err, store.ErrOutdated) {
-				return err
-			}
-		}
-		v, err := c.readTaskJob(ctx, st, at)
-		if err != nil {
+			added, err = v.store.Enqueue(ctx, e)
 			return err
-		}
-		e.Premise = nil
-		added, err = v.store.Enqueue(ctx, e)
-		return err
+		})
 	})
 	return added, err
 }
@@ -95,14 +87,6 @@ func checkDue(due, now time.Time) (time.Time, error) {
 		return due, refuse(ErrInvalid, "the due time %s is before 1970 or over %d years ahead; give a nearer time, or none for now", due.Format(time.RFC3339), maxDelayYears)
 	}
 	return due, nil
-}
-
-func (c *Client) readTaskJob(ctx context.Context, st *store.Store, at jobAddress) (jobView, error) {
-	v, err := c.readJob(ctx, st, at)
-	if err != nil {
-		return v, err
-	}
-	return v, v.takesTasks()
 }
 
 func (v jobView) takesTasks() error {

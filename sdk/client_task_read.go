@@ -56,10 +56,11 @@ func (c *Client) Task(ctx context.Context, job, key string) (info TaskInfo, err 
 // describeTask finds out what the queue cannot tell.
 func (c *Client) describeTask(ctx context.Context, t taskAddress, found store.StoredTask) (TaskInfo, error) {
 	if found.Place == store.TaskUnknown {
-		if _, err := c.readTaskJob(ctx, t.store.Store, t.job); err != nil {
+		v, err := c.readJob(ctx, t.store.Store, t.job)
+		if err != nil {
 			return TaskInfo{}, err
 		}
-		return TaskInfo{}, refuse(ErrUnknownTask, "unknown %s: it was never enqueued, or ended long ago", t)
+		return TaskInfo{}, cmp.Or(v.takesTasks(), refuse(ErrUnknownTask, "unknown %s: it was never enqueued, or ended long ago", t))
 	}
 	if found.Place != store.TaskTaken {
 		return storedTaskInfo(found), nil

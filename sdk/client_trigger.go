@@ -1,7 +1,6 @@
 package sdk
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -46,44 +45,20 @@ func (c *Client) Trigger(ctx context.Context, job string, opts TriggerOptions) (
 		return "", err
 	}
 	name := triggerName(opts.ID)
-	submit := func(ctx context.Context, v jobView, premise *store.Premise) error {
-		if err := v.fit(trigger, opts.Shards); err != nil {
-			return err
-		}
-		_, err := v.submit(ctx, store.Submission{Chosen: opts.ID != "", Premise: premise, Requests: []store.NamedRequest{named(name, trigger)}})
-		return err
-	}
 	err = c.withStore(ctx, func(ctx context.Context, st *store.Store) error {
-		// Reading an app costs as much as the app is busy, so the last reading
-		// serves while etcd vouches for it. It does not vouch for the total, and a
-		// refusal rests on a fresh one.
-		if v, premise := c.recallJob(st, at); premise != nil && opts.Shards == nil && v.fit(trigger, nil) == nil {
-			if err := submit(ctx, v, premise); !errors.Is(err, store.ErrOutdated) {
-				return err
+		fit := func(v jobView) error { return v.fit(trigger, opts.Shards) }
+		return c.onRecalled(ctx, st, at, fit, func(v jobView, premise *store.Premise) error {
+			if premise != nil && opts.Shards != nil {
+				return store.ErrOutdated // etcd does not vouch for the total
 			}
-		}
-		v, err := c.readJob(ctx, st, at)
-		if err != nil {
+			_, err := v.submit(ctx, store.Submission{Chosen: opts.ID != "", Premise: premise, Requests: []store.NamedRequest{named(name, trigger)}})
 			return err
-		}
-		return submit(ctx, v, nil)
+		})
 	})
 	if err != nil {
 		return "", err
 	}
 	return store.RunID(at.app, at.name, name), nil
-}
-
-// recallJob returns a job as it was last read, and what must hold for it to be
-// there still. The premise is nil if no live instance declared it then.
-func (c *Client) recallJob(st *store.Store, at jobAddress) (jobView, *store.Premise) {
-	c.mu.Lock()
-	view := cmp.Or(c.apps[at.app], &knownApp{}).last
-	c.mu.Unlock()
-	if view == nil || !view.Claimed(at.name) {
-		return jobView{}, nil
-	}
-	return c.viewJob(st, view, at, view.Known(at.name)), &store.Premise{Declarer: view.Declarer(at.name).ID, Revision: view.Revision}
 }
 
 // newTrigger checks what can be checked without the job.

@@ -15,7 +15,7 @@ const (
 	// reportLinger is how long a result waits for those of attempts that still run.
 	reportLinger = 3 * time.Millisecond
 	// busyInterval is the least time between reports while results of many
-	// dispatches keep coming. Work that waits for each report never sees it.
+	// dispatches keep coming. One dispatch after another is not held to it.
 	busyInterval = 8 * time.Millisecond
 	// statusInterval is the least time between statuses.
 	statusInterval = 400 * time.Millisecond

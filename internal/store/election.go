@@ -50,8 +50,7 @@ func (l *Lease) Claim(ctx context.Context) (term *Term, won bool, err error) {
 	}
 	watching, changed := context.WithCancel(ctx)
 	defer changed()
-	key := l.key(leaderKey)
-	if err = l.follow(watching, span{key, key + "\x00"}, taken, func([]*clientv3.Event) { changed() }); errors.Is(err, errMissed) {
+	if err = l.follow(watching, only(l.key(leaderKey)), taken, func([]*clientv3.Event) { changed() }); errors.Is(err, errMissed) {
 		return nil, false, nil
 	}
 	return nil, false, ctx.Err()
@@ -59,8 +58,7 @@ func (l *Lease) Claim(ctx context.Context) (term *Term, won bool, err error) {
 
 // Leader returns the instance that leads the app, or 0 if none does.
 func (a *App) Leader(ctx context.Context) (InstanceID, error) {
-	key := a.key(leaderKey)
-	kvs, _, err := a.list(ctx, span{key, key + "\x00"}, 0)
+	kvs, _, err := a.list(ctx, only(a.key(leaderKey)), 0)
 	if len(kvs) == 0 {
 		return 0, err
 	}

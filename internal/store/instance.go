@@ -16,8 +16,8 @@ import (
 // Format is the version of the stored records that this release writes.
 const Format = 1
 
-// ErrNewerFormat means that a later release has stored this app's records.
-var ErrNewerFormat = errors.New("the app's records in etcd are in a newer format")
+// errNewerFormat means that a later release has stored this app's records.
+var errNewerFormat = errors.New("the app's records in etcd are in a newer format")
 
 // enlist lists the app in its namespace, and checks the format of its records.
 func (a *App) enlist(ctx context.Context) error {
@@ -41,7 +41,7 @@ func (a *App) enlist(ctx context.Context) error {
 	}
 	if info.GetFormat() > Format {
 		return fmt.Errorf("%w: app %q has format %d and this release knows up to %d; upgrade shardcron in this program",
-			ErrNewerFormat, a.name, info.GetFormat(), Format)
+			errNewerFormat, a.name, info.GetFormat(), Format)
 	}
 	return nil
 }
@@ -153,25 +153,4 @@ func (l *Lease) Inbox(take func(number uint64, inbox *storepb.Inbox), lost func(
 			take(number, inbox)
 		}
 	}}
-}
-
-func absent(key string) clientv3.Cmp {
-	return clientv3.Compare(clientv3.CreateRevision(key), "=", 0)
-}
-
-func present(key string) clientv3.Cmp {
-	return clientv3.Compare(clientv3.CreateRevision(key), ">", 0)
-}
-
-// unchanged holds if the key was last written at rev, or is absent and rev is 0.
-func unchanged(key string, rev int64) clientv3.Cmp {
-	return clientv3.Compare(clientv3.ModRevision(key), "=", rev)
-}
-
-// got returns what a transaction's first operation, a get, found; nil if nothing.
-func got(resp *clientv3.TxnResponse) *mvccpb.KeyValue {
-	if kvs := resp.Responses[0].GetResponseRange().GetKvs(); len(kvs) > 0 {
-		return kvs[0]
-	}
-	return nil
 }

@@ -81,8 +81,8 @@ func TestANewerFormatRefusesRegistration(t *testing.T) {
 	info, err := proto.Marshal(&storepb.AppInfo{Format: Format + 1})
 	must(t, err)
 	put(t, app, app.appsDir()+app.name, string(info))
-	if _, err := app.Grant(t.Context(), time.Minute); !errors.Is(err, ErrNewerFormat) {
-		t.Errorf("got %v, want ErrNewerFormat", err)
+	if _, err := app.Grant(t.Context(), time.Minute); !errors.Is(err, errNewerFormat) {
+		t.Errorf("got %v, want errNewerFormat", err)
 	}
 	join(t, app.App("another"))
 }

@@ -86,8 +86,7 @@ func (a *App) FollowRun(ctx context.Context, job, name string, after int64, take
 // lastBatchAt returns the number of the last batch up to a revision, as keys have
 // it. It is empty if etcd cannot tell, or the sequence key did not say.
 func (a *App) lastBatchAt(ctx context.Context, rev int64) string {
-	key := a.key(sequenceKey)
-	if kvs, _, _ := a.list(ctx, span{key, key + "\x00"}, rev); len(kvs) > 0 {
+	if kvs, _, _ := a.list(ctx, only(a.key(sequenceKey)), rev); len(kvs) > 0 {
 		return string(kvs[0].Value)
 	}
 	return ""

@@ -62,6 +62,8 @@ type span struct{ from, to string }
 
 func under(dir string) span { return span{dir, clientv3.GetPrefixRangeEnd(dir)} }
 
+func only(key string) span { return span{key, key + "\x00"} }
+
 // hex has a fixed width, so that numbered keys sort by number.
 func hex(n uint64) string { return fmt.Sprintf("%016x", n) }
 

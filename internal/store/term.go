@@ -164,6 +164,7 @@ func (t *Term) Commit(ctx context.Context, b *Batch) error {
 	return nil
 }
 
+// bump leaves out the last batch's number, so a FollowRun from there takes the slower way.
 func (t *Term) bump() clientv3.Op { return clientv3.OpPut(t.key(sequenceKey), "") }
 
 func (t *Term) operations(b *Batch) []clientv3.Op {

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// StuckAfter is how long a handler may take to return once its context has ended.
-	StuckAfter = 3 * time.Second
+	// stuckAfter is how long a handler may take to return once its context has ended.
+	stuckAfter = 3 * time.Second
 	// statusBytes bounds a status. What is stuck comes first.
 	statusBytes = 256 << 10
 )
@@ -52,7 +52,7 @@ func (g *group) activity(now time.Time) *storepb.Activity {
 		if a.cancelled.IsZero() && a.ctx.Err() != nil {
 			a.cancelled = now
 		}
-		if !a.cancelled.IsZero() && now.Sub(a.cancelled) >= StuckAfter {
+		if !a.cancelled.IsZero() && now.Sub(a.cancelled) >= stuckAfter {
 			stuck |= lanes.Of(a.Shard)
 		}
 		if done, total := a.done.Load(), a.total.Load(); done != 0 || total != 0 {
