@@ -67,6 +67,27 @@ func (m *Machine) chooseDeclaration(j *jobState) (wake int64) {
 	return never
 }
 
+// noteReload makes the declarations that a live instance has changed to count as
+// new. Unlike an old pod's restart, going back to one is somebody's decision. A
+// leader that misses the change falls back on takeoverAfter.
+func (m *Machine) noteReload(before, after *catalog) {
+	if before == nil || before == after {
+		return
+	}
+	had := make(map[string]uint64, len(before.offers))
+	for _, o := range before.offers {
+		had[o.name] = o.hash
+	}
+	for _, o := range after.offers {
+		if old, ok := had[o.name]; ok && old != o.hash && m.jobs[o.name] != nil {
+			d := m.jobs[o.name].declared
+			if i := slices.Index(d.Seen, o.hash); i >= 0 && i < len(d.Seen)-1 {
+				d.Seen = slices.Delete(d.Seen, i, i+1)
+			}
+		}
+	}
+}
+
 // newestOffer returns the live declaration that appeared last, and its place
 // among those seen.
 func (j *jobState) newestOffer() (newest *offer, rank int) {

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/job"
 	"github.com/shardcron/shardcron/proto/storepb"
 )
@@ -42,6 +43,24 @@ func TestARollbackTakesOverOnceTheWinnerHasBeenAbsentAMinute(t *testing.T) {
 		w.until(65)
 		w.wantShards(4)
 		w.join(settle(6))
+		w.wantShards(6)
+	})
+}
+
+func TestAReloadBackToAnEarlierDeclarationWinsAtOnce(t *testing.T) {
+	scenario(t, func(w *world) {
+		first, second := w.join(settle(4)), w.join(settle(4))
+		for _, shards := range []int{6, 4, 6} {
+			catalog, err := store.EncodeCatalog([]*storepb.Declaration{{Name: "settle", Spec: settle(shards).Encode()}})
+			w.check(err)
+			for _, in := range []*instance{first, second} {
+				in.record.Catalog = catalog
+				w.emit(in.event())
+				w.settle()
+				w.wantShards(shards)
+			}
+		}
+		w.join(settle(4))
 		w.wantShards(6)
 	})
 }

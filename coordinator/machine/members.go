@@ -114,7 +114,9 @@ func (m *Machine) setInstance(e store.InstanceSet) {
 	if !p.alive {
 		p.alive, m.roster = true, append(m.roster, p)
 	}
+	before := p.catalog
 	p.draining, p.catalog = e.Instance.GetDraining(), m.catalogOf(e.Instance)
+	m.noteReload(before, p.catalog)
 	p.labels, p.weight, p.capacity = e.Instance.GetLabels(), int(e.Instance.GetWeight()), int(e.Instance.GetCapacity())
 	m.rosterChanged = true
 }
