@@ -14,17 +14,27 @@ $(PROTOC_GRPC):   PACKAGE := google.golang.org/grpc/cmd/protoc-gen-go-grpc
 $(PROTOC_JSON):   PACKAGE := github.com/grpc-ecosystem/grpc-gateway/v2/protoc-gen-grpc-gateway
 $(PROTOC_SPEC):   PACKAGE := github.com/grpc-ecosystem/grpc-gateway/v2/protoc-gen-openapiv2
 
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+# Empty means the version that Go derives from git: the tag, or else the commit.
+VERSION   :=
+
 SEEDS ?= 100000
 BENCH ?= -jobs 1000 -shards 10 -duration 20s -max-lag 250ms -max-memory 100
 
 .DEFAULT_GOAL := help
-.PHONY: help build dev test e2e sim soak lint fmt generate verify bench clean
+.PHONY: help build dist dist-check dev test e2e sim soak lint fmt generate verify bench clean
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/shardcron
 	CGO_ENABLED=0 go build -trimpath -o bin/shardcron ./cmd/shardcron
+
+dist: ## Build archives and checksums in dist/; takes PLATFORMS and VERSION
+	go run ./internal/release/pack -version "$(VERSION)" $(PACKFLAGS) $(PLATFORMS)
+
+dist-check: ## Check that the Linux archive is static, reproducible and runs jobs
+	go test -count=1 -timeout 30m -v ./test/packaging -release
 
 dev: ## Run etcd, the console and demo jobs in one process
 	go run ./cmd/shardcron dev
@@ -59,8 +69,8 @@ verify: ## Build, vet, lint and test, as CI does; changes no source file
 bench: ## Measure three executors under load; BENCH holds the flags
 	go run ./test/bench $(BENCH)
 
-clean: ## Remove bin/, with the installed tools
-	rm -rf bin
+clean: ## Remove dist/ and bin/, with the installed tools
+	rm -rf bin dist
 
 bin/tools/%:
 	GOBIN="$(abspath $(@D))" go install $(PACKAGE)@$(*D)

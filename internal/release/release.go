@@ -10,9 +10,15 @@ const (
 	unversioned = "(devel)"
 )
 
+// stamp is set by the linker, with -X, for a build that git cannot name.
+var stamp string
+
 // Version returns the version of shardcron's module, not that of the program
 // that imports it.
 func Version() string {
+	if stamp != "" {
+		return stamp
+	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		return versionIn(info)
 	}
