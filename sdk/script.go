@@ -41,7 +41,8 @@ type Script struct {
 	// Env is added to the environment that the script inherits.
 	Env map[string]string `yaml:"env" secret:"true"`
 	// ElasticJobContext adds ElasticJob's JSON context as the last argument. A
-	// Shell line finds it in "$1".
+	// Shell line finds it in "$1". As in Java, a Command whose file has no #! line
+	// is then run by /bin/sh.
 	ElasticJobContext bool `yaml:"elasticjob_context"`
 	// SuccessCodes are exit codes that count as success, besides 0.
 	SuccessCodes []int `yaml:"success_codes"`
@@ -76,12 +77,20 @@ func (s Script) Run(ctx context.Context, shard Shard) error {
 	cmd.Env = append(cmd.Env, files.env...)
 	output := newScriptOutput(shard)
 	interrupted, margin := shard.interruption()
-	err := procgroup.Run(ctx, cmd, procgroup.Options{
+	options := procgroup.Options{
 		Output: output,
 		Grace:  cmp.Or(s.KillAfter, defaultKillAfter),
 		// The other half is for KILL to take effect on a busy machine.
 		Hurry: interrupted, HurriedGrace: margin / 2,
-	})
+	}
+	err := procgroup.Run(ctx, cmd, options)
+	// Java gives a file with no #! line to the shell, and ElasticJob's scripts rely on it.
+	if s.ElasticJobContext && errors.Is(err, syscall.ENOEXEC) {
+		direct := cmd
+		cmd = exec.Command("/bin/sh", append([]string{"--", direct.Path}, direct.Args[1:]...)...)
+		cmd.Dir, cmd.Env = direct.Dir, direct.Env
+		err = procgroup.Run(ctx, cmd, options)
+	}
 	lines := output.end()
 
 	code := -1
