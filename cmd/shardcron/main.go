@@ -36,7 +36,7 @@ func main() {
 	}
 	addGroup(root, servingGroup, "Run:", devCommand(), agentCommand(), consoleCommand())
 	addGroup(root, "operating", "Operate, through a console:", operate.Commands()...)
-	root.AddCommand(nextCommand(), validateCommand(), versionCommand())
+	root.AddCommand(nextCommand(), validateCommand(), importCommand(), schemaCommand(), versionCommand())
 
 	// Whatever fails before this hook is a fault in the command line.
 	parsed := false
