@@ -8,6 +8,7 @@ import "context"
 // died runs again. It must return soon after ctx ends, because its shard is then
 // about to go to another instance. A panic fails the attempt.
 type Handler interface {
+	// Run makes one attempt at a shard. An error fails the attempt.
 	Run(ctx context.Context, s Shard) error
 }
 

@@ -69,13 +69,18 @@ type backing interface {
 // StandIn takes the executor's place behind the methods of a made-up [Shard].
 // Package sdktest has one ready.
 type StandIn interface {
+	// ShouldYield answers [Shard.ShouldYield].
 	ShouldYield() bool
+	// Yielding answers [Shard.Yielding].
 	Yielding() <-chan struct{}
+	// SetProgress takes what [Shard.SetProgress] is given.
 	SetProgress(done, total int64)
 	// Save returns a channel that is closed once the cursor is stored, or nil
 	// if the attempt has ended.
 	Save(cursor []byte) (stored <-chan struct{})
+	// SetResult takes what [Shard.SetResult] has accepted.
 	SetResult(data []byte)
+	// Upstream answers [Shard.Upstream], for a step that this one comes after.
 	Upstream(step string) []StepResult
 }
 

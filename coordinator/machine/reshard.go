@@ -19,6 +19,7 @@ const reshardDelay = second / 5
 
 // Planner places the shards of many jobs; see [sharding.Planner].
 type Planner interface {
+	// Plan returns a placement for each task, in their order.
 	Plan(instances []sharding.Instance, tasks []sharding.Task) []sharding.Placement
 }
 
