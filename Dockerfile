@@ -25,5 +25,5 @@ COPY --from=build /out/LICENSE /out/THIRD_PARTY_LICENSES /usr/share/doc/shardcro
 USER 10001:10001
 WORKDIR /var/lib/shardcron
 # tini reaps what scripts leave behind, and passes signals on to shardcron alone.
-ENTRYPOINT ["tini", "--", "shardcron"]
+ENTRYPOINT ["tini", "-s", "--", "shardcron"]
 CMD ["agent", "-f", "/etc/shardcron/shardcron.yaml"]
