@@ -13,7 +13,7 @@ import (
 
 var (
 	noticePattern = regexp.MustCompile(`(?i)^([a-z]+-)?(licen[cs]e|copying|notice|patents)([.-].*)?$`)
-	errNoLicence = errors.New("there is no licence file; find out whether it may be shipped, or build without it")
+	errNoLicence  = errors.New("there is no licence file; find out whether it may be shipped, or build without it")
 )
 
 // notices gathers the licences of the modules that the program links. Most ask
