@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// Spreads is how many different waits jitter gives. It is few, so that the
+// spreads is how many different waits jitter gives. It is few, so that the
 // shards of a large job that fail together are still retried in batches.
-const Spreads = 8
+const spreads = 8
 
 // Retry is a job's retry settings.
 type Retry struct {
@@ -26,5 +26,5 @@ func (r Retry) Wait(failures int, roll uint64) time.Duration {
 		wait *= 2
 	}
 	wait = min(wait, longest)
-	return wait + wait/(2*Spreads)*time.Duration(roll%Spreads)
+	return wait + wait/(2*spreads)*time.Duration(roll%spreads)
 }

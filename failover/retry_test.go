@@ -19,12 +19,12 @@ func TestRetriesWaitTwiceAsLongEachTimeUpToTheLimit(t *testing.T) {
 	}
 }
 
-func TestJitterGivesSeveralWaits(t *testing.T) {
+func TestJitterGivesEightWaits(t *testing.T) {
 	waits := map[time.Duration]bool{}
 	for roll := range uint64(100) {
 		waits[failover.Retry{Backoff: time.Millisecond, MaxBackoff: time.Minute}.Wait(1, roll)] = true
 	}
-	if len(waits) != failover.Spreads {
+	if len(waits) != 8 {
 		t.Errorf("got %v", waits)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/shardcron/shardcron/internal/field"
+	"github.com/shardcron/shardcron/schedule/internal/cron"
 )
 
 // zones remembers each *time.Location by name. time.LoadLocation reads a file
@@ -64,14 +65,8 @@ func offsetAt(t time.Time, zone *time.Location) time.Duration {
 
 // offsetHoldsUntil returns a time after t before which the zone keeps its offset.
 func offsetHoldsUntil(t time.Time, zone *time.Location) time.Time {
-	_, end := t.In(zone).ZoneBounds()
-	switch {
-	case end.IsZero():
-		return horizon()
-	case !end.After(t):
-		// Past a zone's listed transitions, ZoneBounds ends each year after 365
-		// days, so on a leap year's last day it gives an end that has gone by.
-		end = end.Add(24 * time.Hour)
+	if end, ends := cron.OffsetEnd(t, zone); ends {
+		return end
 	}
-	return end.UTC()
+	return horizon()
 }

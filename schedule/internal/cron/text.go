@@ -2,6 +2,7 @@ package cron
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -31,9 +32,22 @@ func split(expr string) ([]string, *refusal) {
 			return nil, refuse("take out the # and what follows it", "ends with a comment")
 		case f[0] == '/' && len(f) > 1 && isLetter(f[1]):
 			return nil, refuse("keep only the time fields", "ends with a command")
+		case i == 5 && startsCommand(f):
+			return nil, refuse("keep only the time fields", "has %.40q after five fields, which is no weekday and looks like a crontab's user or command",
+				strings.Fields(expr)[i])
 		}
 	}
 	return fields, nil
+}
+
+// startsCommand tells what follows the times in a crontab from the weekday of a
+// six-field expression. A short word is taken for a misspelt weekday.
+func startsCommand(f string) bool {
+	const nameLength = 3
+	if len(f) > nameLength && strings.Trim(f[:nameLength+1], "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" {
+		return !slices.Contains(weekdayScales[Unix].names, f[:nameLength])
+	}
+	return strings.HasPrefix(f, "./") || strings.HasPrefix(f, "~/")
 }
 
 // strayCharacter names a character that may look like, or hide among, those of an expression.

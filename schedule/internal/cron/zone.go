@@ -53,6 +53,13 @@ func Resolve(year int, month time.Month, day, secondOfDay int, zone *time.Locati
 	}
 }
 
+// OffsetEnd returns, in UTC, a time after t before which the zone keeps its
+// offset. It returns false if the zone keeps it for ever.
+func OffsetEnd(t time.Time, zone *time.Location) (time.Time, bool) {
+	end := periodAt(t.Unix(), zone).end
+	return time.Unix(end, 0).UTC(), end != forever
+}
+
 // Instants here are Unix seconds. A reading is what a wall clock shows, counted
 // as if the clock were in UTC.
 const (
