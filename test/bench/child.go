@@ -8,13 +8,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"runtime/pprof"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
+	"github.com/shardcron/shardcron/test/gauge"
 	"github.com/shardcron/shardcron/test/proc"
 )
 
@@ -146,14 +145,6 @@ func (w window) watch(ctx context.Context, read func() (usage, error)) (usage, e
 }
 
 func usageOfSelf() (usage, error) {
-	var r syscall.Rusage
-	err := syscall.Getrusage(syscall.RUSAGE_SELF, &r)
-	unit := int64(1024)
-	if runtime.GOOS == "darwin" {
-		unit = 1
-	}
-	return usage{
-		CPU:       time.Duration(r.Utime.Nano() + r.Stime.Nano()),
-		PeakBytes: int64(r.Maxrss) * unit, //nolint:unconvert // it is an int32 on 32-bit systems
-	}, err
+	cpu, peak := gauge.Self()
+	return usage{CPU: cpu, PeakBytes: peak}, nil
 }

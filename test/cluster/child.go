@@ -13,9 +13,8 @@ import (
 	"time"
 
 	"github.com/shardcron/shardcron/sdk"
-	"github.com/shardcron/shardcron/test/proc"
-
 	"github.com/shardcron/shardcron/test/check"
+	"github.com/shardcron/shardcron/test/proc"
 )
 
 // RunChild takes over the process if the harness started it, and otherwise returns.

@@ -104,7 +104,7 @@ func (c *Cluster) Record() check.Record {
 func (c *Cluster) Await(what string, done func(check.Record) bool) check.Record {
 	c.t.Helper()
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(pollInterval) {
-		i := slices.IndexFunc(c.Live(), (*Executor).Exited)
+		i := slices.IndexFunc(c.Live(), (*Executor).exited)
 		if r := c.Record(); done(r) {
 			return r
 		}

@@ -12,9 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/shardcron/shardcron/test/proc"
-
 	"github.com/shardcron/shardcron/test/check"
+	"github.com/shardcron/shardcron/test/proc"
 )
 
 // What an executor logs when its lease is in doubt, and when it has ended.
@@ -165,7 +164,7 @@ func (e *Executor) amendRunning(amend func(*check.Attempt)) {
 func (c *Cluster) AwaitCrash() (dead *Executor) {
 	c.t.Helper()
 	c.Await("an executor dies", func(check.Record) bool {
-		if i := slices.IndexFunc(c.Live(), (*Executor).Exited); i >= 0 {
+		if i := slices.IndexFunc(c.Live(), (*Executor).exited); i >= 0 {
 			dead = c.Live()[i]
 		}
 		return dead != nil
@@ -174,8 +173,8 @@ func (c *Cluster) AwaitCrash() (dead *Executor) {
 	return dead
 }
 
-// Exited reports whether the process has ended.
-func (e *Executor) Exited() bool {
+// exited reports whether the process has ended.
+func (e *Executor) exited() bool {
 	select {
 	case <-e.process.Done():
 		return true

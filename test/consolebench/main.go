@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 	"time"
+
+	"github.com/shardcron/shardcron/test/gauge"
 )
 
 const (
@@ -55,10 +56,10 @@ func run(s settings) error {
 				return fmt.Errorf("%s: %w", p.name, err)
 			}
 			note := ""
-			if percentile(took, 95) > p.limit {
+			if gauge.Percentile(took, 95) > p.limit {
 				slow, note = slow+1, fmt.Sprint("  OVER ", p.limit)
 			}
-			fmt.Printf("%8.1f %8.1f  %s%s\n", percentile(took, 50).Seconds()*1000, percentile(took, 95).Seconds()*1000, p.name, note)
+			fmt.Printf("%8.1f %8.1f  %s%s\n", gauge.Percentile(took, 50).Seconds()*1000, gauge.Percentile(took, 95).Seconds()*1000, p.name, note)
 		}
 		if slow > 0 {
 			return fmt.Errorf("%d of %d are over their limit", slow, len(probes))
@@ -74,7 +75,6 @@ type probe struct {
 	do    func(context.Context) error
 }
 
-// measure returns the times in rising order.
 func (p probe) measure(ctx context.Context, samples int) (took []time.Duration, err error) {
 	for range samples {
 		began := time.Now()
@@ -83,10 +83,5 @@ func (p probe) measure(ctx context.Context, samples int) (took []time.Duration, 
 		}
 		took = append(took, time.Since(began))
 	}
-	slices.Sort(took)
 	return took, nil
-}
-
-func percentile(sorted []time.Duration, p int) time.Duration {
-	return sorted[(len(sorted)*p+99)/100-1]
 }

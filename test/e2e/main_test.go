@@ -17,6 +17,7 @@ func TestMain(m *testing.M) {
 	cluster.RunChild()
 	mapRole.RunIfChosen()
 	stepRole.RunIfChosen()
+	taskRole.RunIfChosen()
 	m.Run()
 }
 

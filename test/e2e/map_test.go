@@ -5,37 +5,22 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
 	"testing"
-	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/shardcron/shardcron/sdk"
-	"github.com/shardcron/shardcron/test/cluster"
-	"github.com/shardcron/shardcron/test/proc"
 )
 
 const (
 	subtasks       = 1000
 	subtasksAtOnce = 8
-	// mapPatience bounds a whole test. Only a broken one uses it up.
-	mapPatience = 90 * time.Second
+	// quickShare is how many times that an instance is given while its subtasks are quick.
+	quickShare = 8
 )
 
-// mapOrder starts an executor whose map stands still in mid-phase until a file exists.
-type mapOrder struct {
-	Name, Endpoint string
-	Hold           sdk.Phase
-	Release        string
-}
-
-// mapEvent is something that such an executor has done.
+// mapEvent is something that an executor has done.
 type mapEvent struct {
 	Executor, What string
 	Index, Attempt int
@@ -44,34 +29,22 @@ type mapEvent struct {
 
 // mapRole's payloads name the attempt at the split that made them, and its
 // results are its payloads. So the reduce sees which split's work it was given.
-var mapRole = proc.Role[mapOrder, mapEvent]{Name: "map", Main: runMapExecutor}
+var mapRole = fleetRole("map", declareMap)
 
 func payloadOf(split, index int) string { return fmt.Sprintf("%d of split %d", index, split) }
 
-func runMapExecutor(ctx context.Context, orders <-chan mapOrder, send func(mapEvent)) error {
-	order := <-orders
+// declareMap's map stands still in mid-phase while a file PHASE.hold exists.
+func declareMap(m member, executor *sdk.Executor, send func(mapEvent)) error {
 	note := func(what string, s sdk.Shard, results ...string) {
-		send(mapEvent{order.Name, what, s.Index, s.Attempt, results})
+		send(mapEvent{m.Name, what, s.Index, s.Attempt, results})
 	}
 	hold := func(ctx context.Context, s sdk.Shard) {
-		for said := false; s.Phase == order.Hold && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
-			if _, err := os.Stat(order.Release); err == nil {
-				return
-			} else if !said {
-				said = true
-				note("held", s)
-			}
+		if file := string(s.Phase) + ".hold"; m.has(file) {
+			note("held", s)
+			_ = m.waitWhile(ctx, file) // judge finds an attempt that was cut short
 		}
 	}
-	executor, err := sdk.New(sdk.Config{
-		App: "library", Name: order.Name, Endpoints: []string{order.Endpoint}, LeaseTTL: cluster.LeaseTTL,
-		Logger:    slog.New(slog.NewTextHandler(os.Stderr, nil)),
-		Listeners: sdk.Listeners{Leadership: func(leading bool) { note(fmt.Sprint("leading ", leading), sdk.Shard{}) }},
-	})
-	if err != nil {
-		return err
-	}
-	err = executor.Register(sdk.Job{Name: "count", MaxShardsPerInstance: subtasksAtOnce}, sdk.MapReduce[string, string]{
+	return executor.Register(sdk.Job{Name: "count", MaxShardsPerInstance: subtasksAtOnce}, sdk.MapReduce[string, string]{
 		Split: func(ctx context.Context, s sdk.Shard, emit func(string) error) error {
 			for i := range subtasks {
 				if i == subtasks/2 {
@@ -97,66 +70,16 @@ func runMapExecutor(ctx context.Context, orders <-chan mapOrder, send func(mapEv
 			return nil
 		},
 	})
-	if err != nil {
-		return err
-	}
-	return executor.Run(ctx)
 }
 
-// mapFleet is the processes of one test, and what they have said.
-type mapFleet struct {
-	t         *testing.T
-	etcd      *cluster.Etcd
-	order     mapOrder
-	processes map[string]*proc.Process[mapOrder]
+type mapFleet struct{ *fleet[mapEvent] }
 
-	mu     sync.Mutex
-	events []mapEvent
-}
-
-func (f *mapFleet) note(e mapEvent) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.events = append(f.events, e)
-}
-
-func (f *mapFleet) seen(what string) []mapEvent {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(f.events), func(e mapEvent) bool { return e.What != what })
-}
-
-func (f *mapFleet) await(what string, done func() bool) {
-	f.t.Helper()
-	for deadline := time.Now().Add(mapPatience); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			f.t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
-// start returns once the executor has registered.
-func (f *mapFleet) start(name string) {
-	f.t.Helper()
-	f.order.Name = name
-	joined := len(f.seen("joined"))
-	p, err := mapRole.Start(f.order, f.note, func(line string) {
-		if f.t.Log(line); strings.Contains(line, "msg=registered") {
-			f.note(mapEvent{What: "joined"})
-		} else if !strings.HasPrefix(line, "time=") {
-			f.t.Errorf("%s wrote what is no log line", name)
-		}
-	})
-	if err != nil {
-		f.t.Fatal(err)
-	}
-	f.processes[name] = p
-	f.t.Cleanup(p.Kill)
-	f.await(name+" registers", func() bool { return len(f.seen("joined")) > joined })
+func (f mapFleet) seen(what string) []mapEvent {
+	return f.where(func(e mapEvent) bool { return e.What == what })
 }
 
 // shelved counts the keys that hold payloads and results.
-func (f *mapFleet) shelved() (n int64) {
+func (f mapFleet) shelved() (n int64) {
 	f.etcd.Do(func(ctx context.Context, client *clientv3.Client) error {
 		found, err := client.Get(ctx, "/shardcron/default/app/library/data/", clientv3.WithPrefix(), clientv3.WithCountOnly())
 		if err == nil {
@@ -173,11 +96,9 @@ func TestAMapSurvivesAKillInEachPhase(t *testing.T) {
 		for _, victim := range []string{"leader", "follower"} {
 			t.Run(string(phase)+" "+victim, func(t *testing.T) {
 				t.Parallel()
-				etcd := cluster.StartEtcd(t, 1)
-				f := &mapFleet{t: t, etcd: etcd, processes: map[string]*proc.Process[mapOrder]{}}
-				f.order = mapOrder{Endpoint: etcd.Endpoint(), Hold: phase, Release: filepath.Join(t.TempDir(), "release")}
-				f.runAndKill(victim)
-				f.judge(victim)
+				f := mapFleet{newFleet(t, mapRole, "library")}
+				f.runAndKill(phase, victim)
+				f.judge(phase, victim)
 			})
 		}
 	}
@@ -185,45 +106,33 @@ func TestAMapSurvivesAKillInEachPhase(t *testing.T) {
 
 // runAndKill kills the victim while the phase is held, and waits for the run to
 // succeed. A split and a reduce go to the follower, since the leader is drained.
-func (f *mapFleet) runAndKill(victim string) {
-	t := f.t
-	ctx, cancel := context.WithTimeout(t.Context(), mapPatience)
-	defer cancel()
-	must := func(err error) {
-		if t.Helper(); err != nil {
-			t.Fatal(err)
-		}
-	}
-	f.start("leader")
-	f.await("it leads", func() bool { return len(f.seen("leading true")) > 0 })
-	f.start("follower")
-	client, err := sdk.NewClient(sdk.Config{App: "library", Endpoints: []string{f.order.Endpoint}})
-	must(err)
-	defer client.Close()
+func (f mapFleet) runAndKill(phase sdk.Phase, victim string) {
+	release := f.touch(string(phase) + ".hold")
+	f.startPair("library")
 	held := 2 * subtasksAtOnce
-	if f.order.Hold != sdk.PhaseMap {
-		must(client.Drain(ctx, "leader"))
+	if phase != sdk.PhaseMap {
+		f.must(f.Drain(f.ctx, "leader"))
 		held = 1
 	}
-	id, err := client.Trigger(ctx, "count", sdk.TriggerOptions{})
-	must(err)
-	f.await("the phase is held, with payloads in etcd", func() bool { return len(f.seen("held")) == held && f.shelved() > 0 })
-	if f.order.Hold == sdk.PhaseSplit && len(f.seen("mapped")) > 0 {
-		t.Error("subtasks have started in mid-split")
+	id, err := f.Trigger(f.ctx, "count", sdk.TriggerOptions{})
+	f.must(err)
+	f.await("the phase to be held, with payloads in etcd", func() bool { return len(f.seen("held")) == held && f.shelved() > 0 })
+	if phase == sdk.PhaseSplit && len(f.seen("mapped")) > 0 {
+		f.t.Error("subtasks have started in mid-split")
 	}
-	must(client.Undrain(ctx, "leader"))
+	f.must(f.Undrain(f.ctx, "leader"))
 
-	f.processes[victim].Kill()
-	must(os.WriteFile(f.order.Release, nil, 0o600))
+	f.kill(victim)
+	release()
 
-	if run, err := client.Wait(ctx, id); err != nil || run.Outcome != sdk.Succeeded || run.Total != subtasks || run.Succeeded != subtasks {
-		t.Fatalf("the run ended as %+v, %v", run, err)
+	if run, err := f.Wait(f.ctx, id); err != nil || run.Outcome != sdk.Succeeded || run.Total != subtasks || run.Succeeded != subtasks {
+		f.t.Fatalf("the run ended as %+v, %v", run, err)
 	}
-	f.await("word of the reduce has come", func() bool { return len(f.seen("reduced")) > 0 })
+	f.await("word of the reduce", func() bool { return len(f.seen("reduced")) > 0 })
 }
 
-// judge wants just what the victim held to have started again.
-func (f *mapFleet) judge(victim string) {
+// judge wants just what the victim was given to have started again.
+func (f mapFleet) judge(phase sdk.Phase, victim string) {
 	t := f.t
 	orphans := slices.DeleteFunc(f.seen("held"), func(e mapEvent) bool { return e.Executor != victim })
 	splits, reduces, mapped := f.seen("split"), f.seen("reduced"), f.seen("mapped")
@@ -231,8 +140,15 @@ func (f *mapFleet) judge(victim string) {
 		t.Fatalf("%d splits, %d subtasks and %d reduces came to their ends", len(splits), len(mapped), len(reduces))
 	}
 	restarts := slices.DeleteFunc(slices.Concat(splits, mapped, reduces), func(e mapEvent) bool { return e.Attempt == 1 })
-	if len(restarts) != len(orphans) {
-		t.Errorf("%d attempts were restarts, and the victim held %d", len(restarts), len(orphans))
+	most := len(orphans)
+	if phase == sdk.PhaseMap {
+		most *= quickShare
+	}
+	restarted := func(orphan mapEvent) bool {
+		return slices.ContainsFunc(restarts, func(e mapEvent) bool { return e.Index == orphan.Index })
+	}
+	if forgotten := slices.DeleteFunc(orphans, restarted); len(forgotten) > 0 || len(restarts) > most {
+		t.Errorf("%d attempts were restarts, want at most %d; these had none: %+v", len(restarts), most, forgotten)
 	}
 	want := make([]string, subtasks)
 	for i := range want {

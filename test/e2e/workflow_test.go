@@ -6,21 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"github.com/shardcron/shardcron/internal/cmdtest"
-	"github.com/shardcron/shardcron/internal/mirror"
-	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/sdk"
-	"github.com/shardcron/shardcron/test/cluster"
-	"github.com/shardcron/shardcron/test/proc"
 )
 
 const stepShards = 4
@@ -33,10 +24,6 @@ var nightly = sdk.Workflow{Name: "nightly", Steps: map[string]sdk.Step{
 	"load":      {Job: "work", After: []string{"orders", "customers"}},
 }}
 
-// stepOrder starts an executor. A file STEP.hold in Dir keeps that step's shards
-// from ending, and STEP.SHARD.fail fails one.
-type stepOrder struct{ App, Name, Endpoint, Dir string }
-
 // stepCall is sent as a handler starts, and again as it succeeds.
 type stepCall struct {
 	Step, Key, Executor string
@@ -45,27 +32,19 @@ type stepCall struct {
 	Succeeded           bool
 }
 
-var stepRole = proc.Role[stepOrder, stepCall]{Name: "workflow-executor", Main: runStepExecutor}
+var stepRole = fleetRole("workflow", declareSteps)
 
-func runStepExecutor(ctx context.Context, orders <-chan stepOrder, send func(stepCall)) error {
-	order := <-orders
-	cfg := sdk.Config{
-		App: order.App, Name: order.Name, Endpoints: []string{order.Endpoint}, LeaseTTL: cluster.LeaseTTL,
-		Jobs:     []sdk.Job{{Name: "work", Shards: stepShards}},
-		Handlers: map[string]sdk.Handler{"work": sdk.Simple(func(ctx context.Context, s sdk.Shard) error { return order.work(ctx, s, send) })},
-	}
-	if order.App == "etl" {
-		cfg.Workflows = []sdk.Workflow{nightly}
-	}
-	executor, err := sdk.New(cfg)
-	if err != nil {
+func declareSteps(m member, executor *sdk.Executor, send func(stepCall)) error {
+	work := sdk.Simple(func(ctx context.Context, s sdk.Shard) error { return runStep(ctx, m, s, send) })
+	if err := executor.Register(sdk.Job{Name: "work", Shards: stepShards}, work); err != nil || m.App != "etl" {
 		return err
 	}
-	return executor.Run(ctx)
+	return executor.RegisterWorkflow(nightly)
 }
 
-func (o stepOrder) work(ctx context.Context, s sdk.Shard, send func(stepCall)) error {
-	call := stepCall{Step: s.Step.Name, Key: s.IdempotencyKey(), Executor: o.Name, Shard: s.Index, At: time.Now()}
+// runStep does not end while a file STEP.hold exists, and fails if STEP.SHARD.fail does.
+func runStep(ctx context.Context, m member, s sdk.Shard, send func(stepCall)) error {
+	call := stepCall{Step: s.Step.Name, Key: s.IdempotencyKey(), Executor: m.Name, Shard: s.Index, At: time.Now()}
 	send(call)
 	for _, step := range s.Step.After {
 		results, err := s.Upstream(ctx, step)
@@ -74,14 +53,10 @@ func (o stepOrder) work(ctx context.Context, s sdk.Shard, send func(stepCall)) e
 		}
 		call.Read += len(results)
 	}
-	for o.has(call.Step + ".hold") {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(10 * time.Millisecond):
-		}
+	if err := m.waitWhile(ctx, call.Step+".hold"); err != nil {
+		return err
 	}
-	if o.has(fmt.Sprintf("%s.%d.fail", call.Step, s.Index)) {
+	if m.has(fmt.Sprintf("%s.%d.fail", call.Step, s.Index)) {
 		return errors.New("told to fail")
 	}
 	call.At, call.Succeeded = time.Now(), true
@@ -89,37 +64,12 @@ func (o stepOrder) work(ctx context.Context, s sdk.Shard, send func(stepCall)) e
 	return s.SetResult([]byte("done"))
 }
 
-func (o stepOrder) has(file string) bool {
-	_, err := os.Stat(filepath.Join(o.Dir, file))
-	return err == nil
-}
-
 // twoApps runs "etl" and "crm" on two processes each.
-type twoApps struct {
-	*sdk.Client
-	t             *testing.T
-	ctx           context.Context
-	endpoint, dir string
-	store         *store.Store
-	processes     map[string]*proc.Process[stepOrder]
-	killed        []string
+type twoApps struct{ *fleet[stepCall] }
 
-	mu    sync.Mutex
-	calls []stepCall
-}
-
-func startTwoApps(t *testing.T) *twoApps {
+func startTwoApps(t *testing.T) twoApps {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	t.Cleanup(cancel)
-	a := &twoApps{t: t, ctx: ctx, endpoint: cluster.StartEtcd(t, 1).Endpoint(), dir: t.TempDir(), processes: map[string]*proc.Process[stepOrder]{}}
-	var err error
-	a.store, err = store.Open(ctx, store.Config{Endpoints: []string{a.endpoint}, Namespace: "default", Logger: slog.Default()})
-	a.ok(err)
-	t.Cleanup(a.store.Close)
-	a.Client, err = sdk.NewClient(sdk.Config{App: "etl", Endpoints: []string{a.endpoint}})
-	a.ok(err)
-	t.Cleanup(func() { _ = a.Close() })
+	a := twoApps{newFleet(t, stepRole, "etl")}
 	for _, app := range []string{"etl", "etl", "crm", "crm"} {
 		a.launch(app)
 	}
@@ -127,70 +77,30 @@ func startTwoApps(t *testing.T) *twoApps {
 	return a
 }
 
-func (a *twoApps) ok(err error) {
-	a.t.Helper()
-	if err != nil {
-		a.t.Fatal(err)
-	}
-}
-
-func (a *twoApps) launch(app string) {
-	name := fmt.Sprint(app, "-", len(a.processes))
-	p, err := stepRole.Start(stepOrder{app, name, a.endpoint, a.dir}, func(call stepCall) {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		a.calls = append(a.calls, call)
-	}, func(line string) { a.t.Log(name, line) })
-	a.ok(err)
-	a.t.Cleanup(p.Kill)
-	a.processes[name] = p
-}
-
-func (a *twoApps) leader(app string) (name string) {
-	cmdtest.Eventually(a.t, "a leader of "+app, func() bool {
-		view, err := mirror.Read(a.ctx, a.store, app)
-		if a.ok(err); view.Leader != nil {
-			name = view.Leader.Record.GetName()
-		}
-		return name != "" && !slices.Contains(a.killed, name)
-	})
-	return name
-}
+func (a twoApps) launch(app string) { a.start(app, fmt.Sprint(app, "-", len(a.processes))) }
 
 // killLeaders sends KILL to the leaders of apps, and starts others in their place.
-func (a *twoApps) killLeaders(apps ...string) {
+func (a twoApps) killLeaders(apps ...string) {
 	for _, app := range apps {
-		name := a.leader(app)
-		a.processes[name].Kill()
-		a.killed = append(a.killed, name)
+		a.kill(a.leader(app))
+	}
+	for _, app := range apps {
 		a.launch(app)
 	}
 }
 
-func (a *twoApps) touch(file string) (remove func()) {
-	path := filepath.Join(a.dir, file)
-	a.ok(os.WriteFile(path, nil, 0o600))
-	return func() { a.ok(os.Remove(path)) }
-}
-
-func (a *twoApps) where(keep func(stepCall) bool) []stepCall {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(a.calls), func(c stepCall) bool { return !keep(c) })
-}
-
-func (a *twoApps) starts(step string) []stepCall {
+func (a twoApps) starts(step string) []stepCall {
 	return a.where(func(c stepCall) bool { return c.Step == step && !c.Succeeded })
 }
 
-func (a *twoApps) awaitStart(step string) {
-	cmdtest.Eventually(a.t, step+" to start", func() bool { return len(a.starts(step)) >= stepShards })
+func (a twoApps) awaitStart(step string) {
+	a.await(step+" to start", func() bool { return len(a.starts(step)) >= stepShards })
 }
 
-func (a *twoApps) wait(id string, want sdk.Outcome) sdk.RunResult {
+func (a twoApps) wait(id string, want sdk.Outcome) sdk.RunResult {
 	a.t.Helper()
 	result, err := a.Wait(a.ctx, id)
-	if a.ok(err); result.Outcome != want {
+	if a.must(err); result.Outcome != want {
 		a.t.Fatalf("got %+v, want it %s", result, want)
 	}
 	return result
@@ -198,7 +108,7 @@ func (a *twoApps) wait(id string, want sdk.Outcome) sdk.RunResult {
 
 // wantInOrder checks that each step was one run, which succeeded before any
 // step after it began, and which read all the results before it.
-func (a *twoApps) wantInOrder() {
+func (a twoApps) wantInOrder() {
 	a.t.Helper()
 	for name, step := range nightly.Steps {
 		for shard := range stepShards {
@@ -222,7 +132,7 @@ func TestAWorkflowOverTwoAppsOutlivesTheirLeadersAtEachStep(t *testing.T) {
 	a := startTwoApps(t)
 	releaseExtract, releaseCustomers, releaseLoad := a.touch("extract.hold"), a.touch("customers.hold"), a.touch("load.hold")
 	id, err := a.Trigger(a.ctx, "nightly", sdk.TriggerOptions{})
-	a.ok(err)
+	a.must(err)
 
 	a.awaitStart("extract")
 	a.killLeaders("etl")
@@ -252,7 +162,7 @@ func TestANewLeaderResumesAWorkflowWithJustItsFailedShards(t *testing.T) {
 	a := startTwoApps(t)
 	mend := a.touch("customers.2.fail")
 	id, err := a.Trigger(a.ctx, "nightly", sdk.TriggerOptions{})
-	a.ok(err)
+	a.must(err)
 	if failures := a.wait(id, sdk.Failed).Failures; len(failures) != 1 || failures[0].Step != "customers" || !strings.HasPrefix(failures[0].StepRunID, "crm:work:") {
 		t.Fatalf("got %+v", failures)
 	}
@@ -260,7 +170,7 @@ func TestANewLeaderResumesAWorkflowWithJustItsFailedShards(t *testing.T) {
 	mend()
 	a.killLeaders("etl", "crm")
 	id, err = a.RetryFailed(a.ctx, id)
-	a.ok(err)
+	a.must(err)
 
 	a.wait(id, sdk.Succeeded)
 	a.wantInOrder()

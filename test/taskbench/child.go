@@ -7,14 +7,13 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"runtime"
 	"strconv"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/shardcron/shardcron/internal/devetcd"
 	"github.com/shardcron/shardcron/sdk"
+	"github.com/shardcron/shardcron/test/gauge"
 	"github.com/shardcron/shardcron/test/proc"
 )
 
@@ -63,12 +62,7 @@ func (s *sampler) note(change func(*sample)) {
 
 func (s *sampler) take() (taken sample) {
 	s.note(func(next *sample) { taken, next.Tasks, next.CronLag = *next, nil, nil })
-	var self syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &self) // it fails only for a wrong argument
-	taken.CPU = time.Duration(self.Utime.Nano() + self.Stime.Nano())
-	if taken.PeakBytes = int64(self.Maxrss); runtime.GOOS != "darwin" { //nolint:unconvert // it is an int32 on 32-bit systems
-		taken.PeakBytes <<= 10
-	}
+	taken.CPU, taken.PeakBytes = gauge.Self()
 	return taken
 }
 

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shardcron/shardcron/test/gauge"
 	"github.com/shardcron/shardcron/test/proc"
 )
 
@@ -106,7 +107,7 @@ func (r *rig) cpu() (used [3]time.Duration) {
 	for i, c := range r.children {
 		used[min(i, 1)] += c.CPU
 	}
-	used[2] = new(sampler).take().CPU
+	used[2], _ = gauge.Self()
 	return used
 }
 
@@ -134,7 +135,6 @@ func spread(lags []time.Duration) string {
 	if len(lags) == 0 {
 		return "unknown"
 	}
-	slices.Sort(lags)
-	ms := func(percent int) float64 { return lags[len(lags)*percent/100].Seconds() * 1000 }
+	ms := func(percent int) float64 { return gauge.Percentile(lags, percent).Seconds() * 1000 }
 	return fmt.Sprintf("p50 %.1f ms, p99 %.1f ms", ms(50), ms(99))
 }

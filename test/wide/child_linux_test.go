@@ -10,14 +10,15 @@ import (
 	"path/filepath"
 	"runtime/pprof"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/shardcron/shardcron/internal/devetcd"
 	"github.com/shardcron/shardcron/sdk"
+	"github.com/shardcron/shardcron/test/gauge"
 	"github.com/shardcron/shardcron/test/proc"
 )
 
@@ -190,17 +191,19 @@ func (c *child) handle(_ context.Context, s sdk.Shard) error {
 }
 
 func (c *child) sendUsage() error {
-	var r syscall.Rusage
-	var size, resident int64
-	pages, err := os.ReadFile("/proc/self/statm")
-	_, scanErr := fmt.Sscan(string(pages), &size, &resident)
-	if err := errors.Join(err, scanErr, syscall.Getrusage(syscall.RUSAGE_SELF, &r)); err != nil {
+	self, err := procfs.Self()
+	if err != nil {
 		return err
 	}
+	stat, err := self.Stat()
+	if err != nil {
+		return err
+	}
+	spent, _ := gauge.Self()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	u, spent := c.used, time.Duration(r.Utime.Nano()+r.Stime.Nano())
-	u.CPU, u.Resident = spent-c.spent, resident*int64(os.Getpagesize())
+	u := c.used
+	u.CPU, u.Resident = spent-c.spent, int64(stat.ResidentMemory())
 	c.used, c.spent = usage{}, spent
 	c.send(news{Usage: &u})
 	return nil

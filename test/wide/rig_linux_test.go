@@ -13,6 +13,7 @@ import (
 	"github.com/shardcron/shardcron/internal/mirror"
 	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/sdk"
+	"github.com/shardcron/shardcron/test/gauge"
 	"github.com/shardcron/shardcron/test/proc"
 )
 
@@ -174,9 +175,8 @@ func (t timings) add(name string, d time.Duration) { t[name] = append(t[name], d
 func (t timings) report(b *testing.B, percentiles ...int) {
 	b.ReportMetric(0, "ns/op")
 	for name, all := range t {
-		slices.Sort(all)
 		for _, p := range percentiles {
-			b.ReportMetric(all[(len(all)*p+99)/100-1].Seconds()*1000, fmt.Sprintf("%s-p%d-ms", name, p))
+			b.ReportMetric(gauge.Percentile(all, p).Seconds()*1000, fmt.Sprintf("%s-p%d-ms", name, p))
 		}
 	}
 }
