@@ -21,6 +21,9 @@ workflows:
       enrich: {job: settle, after: [extract]}
       load: {job: settle, after: [clean, enrich]}
       page: {job: settle, after: [load], when: failure}
+  single:
+    steps:
+      hold: {job: gated, param: never}
   slow:
     steps:
       hold: {job: gated, param: never}
@@ -28,10 +31,10 @@ workflows:
 `
 
 func TestOperatingWorkflows(t *testing.T) {
-	shop := startShopWith(t, shopWorkflows, 5)
+	shop := startShopWith(t, shopWorkflows, 6)
 
 	t.Run("one that has not run is drawn as declared", func(t *testing.T) {
-		says(t, `^WORKFLOW .* STEPS .*\nshop/nightly +active +manual +5 .*\nshop/slow .*\n$`, "workflow", "list")
+		says(t, `^WORKFLOW .* STEPS .*\nshop/nightly +active +manual +5 .*\nshop/single .*\nshop/slow .*\n$`, "workflow", "list")
 		says(t, `\n● +extract .*\n├─● clean +extract +shop/flaky .*\n● │ enrich .*\n●─╯ load +clean, enrich .*\n● +page +load \(on failure\)`, "workflow", "show", "nightly")
 		says(t, `far .* no live instance declares elsewhere/nobody`, "workflow", "show", "slow", "--declared")
 		fails(t, remote.Invalid, "shop/settle is not a workflow", "workflow", "trigger", "settle")
@@ -47,6 +50,14 @@ func TestOperatingWorkflows(t *testing.T) {
 		says(t, `extract +- +succeeded .* before the run was resumed\n.*clean +extract +succeeded(?s:.*)page .* skipped`, "run", "show", next)
 		says(t, `"resumable": false`, "workflow", "show", id, "--json")
 		fails(t, remote.Refused, "cannot be resumed|succeeded", "workflow", "retry", id)
+	})
+
+	t.Run("a wait names the step that was cancelled", func(t *testing.T) {
+		id := strings.TrimSpace(succeeds(t, "workflow", "trigger", "single"))
+		awaitSays(t, `hold +- +running .* 1/2 shards ended`, "workflow", "show", id)
+		step := says(t, `running +(shop:gated:\S+)`, "workflow", "show", id)[1]
+		succeeds(t, "run", "kill", step, "--reason", "wrong month")
+		fails(t, remote.RunFailed, "step hold was cancelled: .*wrong month", "run", "wait", id)
 	})
 
 	t.Run("steps that wait or run are shown and killed", func(t *testing.T) {

@@ -53,7 +53,7 @@ func problem(j *apipb.Job) string {
 		// The last failure may be of a newer run, which is still open.
 		last := j.GetLastRun()
 		lastFailed := j.GetLastFailure().GetRunId() == last.GetId() || last.GetFailed()+last.GetLost() > 0
-		return cmp.Or(given(j.GetStuck(), "a handler has not returned"), given(lastFailed, failure(j.GetLastFailure())), hindrance(j))
+		return cmp.Or(given(j.GetStuck(), "a handler has not returned"), given(lastFailed, failure(j.GetLastFailure(), j.GetShape())), hindrance(j))
 	}
 }
 
@@ -156,7 +156,7 @@ func jobFacts(j *apipb.Job) (facts screen.Facts) {
 	}
 	if last := j.GetLastFailure(); last != nil {
 		facts.Add("Last failure", join(" ", last.GetRunId(), "at", when(last.GetTime())))
-		facts.Add("Its cause", failure(last))
+		facts.Add("Its cause", failure(last, j.GetShape()))
 	}
 	facts.Add("Version", j.GetVersion())
 	return facts

@@ -28,7 +28,7 @@ func TestSkippedFiresAndGapsAreListedUnderTheirJob(t *testing.T) {
 
 func TestOnlyAShardsLastAttemptHasItsLinesShown(t *testing.T) {
 	var out strings.Builder
-	printEndings(&session{Screen: screen.New(&out, &out)}, []*apipb.RunShard{
+	printEndings(&session{Screen: screen.New(&out, &out)}, apipb.Shape_SHAPE_UNSPECIFIED, []*apipb.RunShard{
 		{Shard: 0},
 		{Shard: 1, Attempts: []*apipb.Attempt{{Number: 1, LastLines: "mended since"}, {Number: 2}}},
 		{Listener: "after-run", Attempts: []*apipb.Attempt{{Number: 1, Error: "short", LastLines: "one\n\x1b[2Jtwo"}}},

@@ -85,7 +85,9 @@ func span(run *apipb.Run) string {
 	return given(run.GetFires() > 1, join(" ", given(run.GetAtLeast(), "at least"), english.Plural(int(run.GetFires()), "fire", ""), until))
 }
 
-func cause(run *apipb.Run) string { return join("; ", run.GetReason(), failure(run.GetFailure())) }
+func cause(run *apipb.Run) string {
+	return join("; ", run.GetReason(), failure(run.GetFailure(), run.GetShape()))
+}
 
 func ended(run *apipb.Run) int32 {
 	return run.GetSucceeded() + run.GetFailed() + run.GetLost() + run.GetCancelled() + run.GetSkipped()

@@ -35,7 +35,7 @@ func runShowCommand() *cobra.Command {
 			} else {
 				s.Table(runFacts(run))
 				printAttempts(s, run.GetShape(), shards.Items)
-				printEndings(s, shards.Items)
+				printEndings(s, run.GetShape(), shards.Items)
 			}
 			remarkOnLimit(s, shards)
 			return nil
@@ -113,14 +113,14 @@ func printAttempts(s *session, shape apipb.Shape, shards []*apipb.RunShard) {
 }
 
 // printEndings shows what the table has no room for of each shard's last attempt.
-func printEndings(s *session, shards []*apipb.RunShard) {
+func printEndings(s *session, shape apipb.Shape, shards []*apipb.RunShard) {
 	for _, shard := range shards {
 		attempts := shard.GetAttempts()
 		if len(attempts) == 0 {
 			continue
 		}
 		last := attempts[len(attempts)-1]
-		name := cmp.Or(shard.GetListener(), given(shard.GetTask() != "", "task "+shard.GetTask()), "shard "+number(shard.GetShard()))
+		name := cmp.Or(shard.GetListener(), given(shard.GetTask() != "", "task "+shard.GetTask()), part(shard.GetShard(), shape))
 		of := fmt.Sprintf(" of %s, attempt %d:", name, last.GetNumber())
 		cause := last.GetError()
 		quoteUnder(s, "Error"+of, given(screen.Brief(cause) != screen.Line(cause), cause))

@@ -94,7 +94,21 @@ func (f *waitFlags) await(ctx context.Context, s *session, ids []string, show pr
 	}
 	return remote.Failf(remote.RunFailed, "%s; see 'shardcron run show %s'", screen.Line(join(": ",
 		given(len(ids) > 1, fmt.Sprintf("%d of %d runs did not succeed", len(runs), len(ids))),
-		"the "+given(len(ids) > 1, "first such ")+"run ended as "+runState(runs[0]), cause(runs[0]))), runs[0].GetId())
+		"the "+given(len(ids) > 1, "first such ")+"run ended as "+runState(runs[0]), s.explain(ctx, runs[0]))), runs[0].GetId())
+}
+
+// explain says why a run did not succeed. If a workflow's step was cancelled, only the step tells.
+func (s *session) explain(ctx context.Context, run *apipb.Run) string {
+	if cause(run) != "" || run.GetShape() != apipb.Shape_SHAPE_WORKFLOW {
+		return cause(run)
+	}
+	steps, _ := s.api.GetRunSteps(ctx, &apipb.GetRunRequest{RunId: run.GetId()}) // the outcome matters more than its cause
+	for _, step := range steps.GetSteps() {
+		if step.GetState() == apipb.StepState_STEP_STATE_CANCELLED {
+			return join(": ", "step "+step.GetName()+" was cancelled", screen.Brief(step.GetReason()))
+		}
+	}
+	return ""
 }
 
 // watch shows the progress of one run, which has so many before it in a row of count.
