@@ -18,7 +18,8 @@ type Due struct {
 type Span struct {
 	// First and Last are fires, and are always exact.
 	First, Last time.Time
-	Count       int64
+	// Count is the number of fires.
+	Count int64
 	// AtLeast says that counting gave up, so Count is a lower bound.
 	AtLeast bool
 }

@@ -7,6 +7,7 @@ import "time"
 // Its JSON is stored to tell when a schedule changes, so a new field must be
 // left out while it is zero.
 type Spec struct {
+	// Triggers propose the fires. With none, the schedule never fires.
 	Triggers []Trigger `json:"triggers,omitempty"`
 	// Zone is the time zone of all clock times and dates. Empty means UTC.
 	Zone string `json:"zone,omitempty"`

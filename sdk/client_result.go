@@ -29,12 +29,14 @@ type RunResult struct {
 // ShardFailure says why a shard did not succeed. A workflow's shards are its
 // steps, and a map's are its subtasks.
 type ShardFailure struct {
+	// Index is the shard's number, from 0.
 	Index int
 	// Step names a workflow's step. StepRunID is the run of its job, if that was
 	// triggered: pass it to [Client.Wait] for the shards that failed.
 	Step, StepRunID string
 	// Task is the key of a delayed task.
-	Task    string
+	Task string
+	// Outcome is Failed, Lost or Cancelled.
 	Outcome Outcome
 	// Reason is the handler's error, or why the shard was lost or cancelled.
 	Reason string

@@ -12,6 +12,7 @@ import (
 
 // JobState is where a job stands.
 type JobState struct {
+	// App and Name are the job's address.
 	App, Name string
 	// Declared is the job as its app declares it, and InForce the same with the
 	// overrides. Either is zero if it cannot be read.
@@ -21,6 +22,7 @@ type JobState struct {
 	Overrides map[string]string
 	Version   string
 
+	// Paused says that an operator has stopped its schedule.
 	Paused bool
 	// Claimed says that a live instance declares the job.
 	Claimed bool
@@ -41,7 +43,9 @@ type JobState struct {
 
 // ShardInfo says where a shard is and what it is doing.
 type ShardInfo struct {
+	// Index is the shard's number, from 0.
 	Index int
+	// State says what the shard is doing.
 	State ShardState
 	// Disabled may also be set while the shard finishes earlier work.
 	Disabled bool

@@ -30,12 +30,15 @@ type Listeners struct {
 
 // Skip is a row of fires that were skipped, or some shards of one fire.
 type Skip struct {
-	Job         string
+	// Job is the job's name.
+	Job string
+	// First and Last are the times of the earliest and the latest fire.
 	First, Last time.Time
 	// Count is the number of fires. For a very long row it is a lower bound.
 	Count int64
 	// Shards is nil if the fires were skipped whole.
 	Shards []int
+	// Reason says why they were skipped.
 	Reason string
 }
 

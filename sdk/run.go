@@ -24,12 +24,15 @@ const (
 
 // Run describes one run of a job.
 type Run struct {
+	// ID is app:job:name, and Job the name of its job.
 	ID, Job string
 	// RetryOf is the run whose shards this one tries again, if it does. That is
 	// the id that its handlers see.
-	RetryOf  string
+	RetryOf string
+	// FireTime is when the run was due.
 	FireTime time.Time
-	Param    string
+	// Param is the parameter that its handlers get.
+	Param string
 	// Total is the run's shard total; 0 if it was cancelled before it took one.
 	Total int
 	// Outcome is empty until every shard has ended.

@@ -60,10 +60,12 @@ const (
 // succeeded or been cancelled is not kept.
 type TaskInfo struct {
 	Task
+	// State says how far the task has come.
 	State TaskState
 	// Attempts counts those that have ended, and Error is that of the last that failed.
 	Attempts int
 	Error    string
+	// Enqueued is when it was added.
 	Enqueued time.Time
 	// Ended is when it failed for good or was cancelled. The time of a success
 	// is in the job's history alone.
@@ -87,6 +89,7 @@ type TaskQuery struct {
 
 // TaskPage is some of a job's tasks.
 type TaskPage struct {
+	// Tasks holds this page's tasks.
 	Tasks []TaskInfo
 	// Next leads to the following page. It is empty on the last.
 	Next string
@@ -94,6 +97,7 @@ type TaskPage struct {
 
 // TaskCounts is how many tasks a job has.
 type TaskCounts struct {
+	// Pending, Running and Failed count the tasks in each state.
 	Pending, Running, Failed int
 	// A long list is not counted to its end. These say that there may be more.
 	PendingAtLeast, FailedAtLeast bool

@@ -31,8 +31,10 @@ type StepInfo struct {
 
 // StepResult is what one shard of a step gave to [Shard.SetResult].
 type StepResult struct {
+	// Shard is the index of the shard that left the result.
 	Shard int
-	Data  []byte
+	// Data is what it gave to [Shard.SetResult].
+	Data []byte
 }
 
 // stepOf returns nil for a run that is no step.
