@@ -9,9 +9,9 @@ import (
 
 // RunWindow is opened by one cron expression and closed by another.
 type RunWindow struct {
-	// Open has the job's zone, dialect and calendars.
+	// Open is a cron expression, under the job's zone, dialect and calendars.
 	Open string `yaml:"open" json:"open,omitempty"`
-	// Close has the job's zone and dialect. Its first time after an opening ends that window.
+	// Close is a cron expression, under the job's zone and dialect. Its first time after an opening ends that window.
 	Close string `yaml:"close" json:"close,omitempty"`
 }
 

@@ -44,7 +44,7 @@ type Spec struct {
 	// Repeat is the number of fires in all, the first included. Default: no limit.
 	Repeat int `yaml:"repeat" json:"repeat,omitempty" nonzero:"give the number of fires in all (Quartz's repeatCount plus one), or leave it out"`
 
-	// Triggers lists several triggers in place of the one above. Times that coincide are one fire.
+	// Triggers lists several triggers in place of a single one. Times that coincide are one fire.
 	Triggers []schedule.Trigger `yaml:"triggers" json:"triggers,omitempty" nonzero:"list some, or leave it out for a manual job"`
 	// Zone is the time zone of all the job's clock times and dates, such as
 	// "Asia/Shanghai" or "GMT+08:00". Default: the config's zone, or else UTC.
@@ -80,7 +80,7 @@ type Spec struct {
 	MisfireLimit int `yaml:"misfire_limit" json:"misfire_limit,omitempty" nonzero:"use 1 to 1000, or misfire: skip"`
 
 	// Failover says whether the unfinished shards of a dead instance restart on
-	// its peers. Nil means true, except for a broadcast; new(false) turns it off.
+	// its peers. Default true, except for a broadcast. In Go, new(false) turns it off.
 	Failover *bool `yaml:"failover" json:"failover,omitempty"`
 	// MaxFailovers is how often one shard of one run may fail over. Default 3.
 	MaxFailovers int `yaml:"max_failovers" json:"max_failovers,omitempty" nonzero:"use 1 or more, or failover: false"`

@@ -59,12 +59,12 @@ func TestEachBadStepIsOneFault(t *testing.T) {
 		{"steps.a.when", "success, failure, always", steps{"a": {When: "failed"}}},
 		{"steps.a.when", "comes after none", steps{"a": {When: "Always"}}},
 		{"steps.a.param", "NUL", steps{"a": {Param: "\x00"}}},
-		{"steps", "at most 2000", chain(MaxSteps + 1)},
+		{"steps", "at most 2000", chain(maxSteps + 1)},
 		{"steps", "256 KiB", heavy},
 	} {
 		wantOneFault(t, Spec{Name: "w", Steps: c.steps}.Validate(), c.path, c.text)
 	}
-	if err := (Spec{Name: "w", Steps: chain(MaxSteps)}).Validate(); err != nil {
+	if err := (Spec{Name: "w", Steps: chain(maxSteps)}).Validate(); err != nil {
 		t.Error(err)
 	}
 }

@@ -11,16 +11,16 @@ import (
 	"github.com/shardcron/shardcron/internal/field"
 )
 
-// MaxSteps is how many steps a workflow may have.
-const MaxSteps = 2000
+// maxSteps is how many steps a workflow may have.
+const maxSteps = 2000
 
 // maxStepFaults ends the search for faults, as each suggestion goes through all names.
 const maxStepFaults = 50
 
 // checkSteps checks the steps of a spec whose defaults are filled in.
 func (s Spec) checkSteps() error {
-	if len(s.Steps) > MaxSteps {
-		return &FieldError{Cause: fmt.Sprintf("there are %d steps", len(s.Steps)), Remedy: fmt.Sprintf("use at most %d; shards or a map can do many like things in one step", MaxSteps)}
+	if len(s.Steps) > maxSteps {
+		return &FieldError{Cause: fmt.Sprintf("there are %d steps", len(s.Steps)), Remedy: fmt.Sprintf("use at most %d; shards or a map can do many like things in one step", maxSteps)}
 	}
 	var faults field.Errors
 	names := slices.Sorted(maps.Keys(s.Steps))

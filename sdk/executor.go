@@ -41,6 +41,8 @@ type Executor struct {
 
 	announced atomic.Pointer[instance] // the last instance to have registered
 
+	reloading sync.Mutex // is taken before mu
+
 	mu           sync.RWMutex
 	jobs         map[string]*registered
 	catalog      []byte // the jobs, packed; nil after a change
@@ -62,18 +64,10 @@ func New(cfg Config) (*Executor, error) {
 		planner: sharding.NewPlanner(cfg.Strategies),
 		// Every shard of an HTTP job needs a connection at each fire.
 		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 1024, IdleConnTimeout: 90 * time.Second},
-		jobs:      make(map[string]*registered, len(cfg.Jobs)),
 	}
 	var err error
-	for _, j := range cfg.Jobs {
-		if h, ok := cfg.Handlers[j.Name]; !ok {
-			e.jobs[j.Name] = &registered{spec: cfg.complete(j).Encode()}
-		} else if e.jobs[j.Name], err = e.bind(j, h); err != nil {
-			return nil, err
-		}
-	}
-	for _, w := range cfg.Workflows {
-		e.jobs[w.Name] = &registered{spec: cfg.complete(w).Encode(), workflow: true}
+	if e.jobs, err = cfg.bindAll(); err != nil {
+		return nil, err
 	}
 	if e.metrics, err = newMetrics(cfg.Registerer, cfg.App); err != nil {
 		return nil, err

@@ -1,12 +1,9 @@
 package sdk
 
 import (
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"maps"
-	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"time"
 
@@ -17,6 +14,9 @@ import (
 // LoadConfig reads a config from a YAML file of at most 16 MiB. Its jobs and
 // workflows come sorted by name and with the file's zone and calendars. Script and
 // http sections become Handlers. Scripts run in the file's folder, and paths are relative to it.
+//
+// ${NAME} stands for an environment variable in app, namespace, name, labels and
+// etcd, in a script's env and dir, and in an http section's url, headers and body.
 //
 // The error lists the faults as "file:line: field: cause; remedy". Only the
 // names of strategies are left for [New] to check, and those of steps' jobs for
@@ -29,6 +29,13 @@ func LoadConfig(path string) (Config, error) {
 	var file configFile
 	var c Config
 	err = yamlfile.Load(path, &file, func() error {
+		if reflect.ValueOf(file).IsZero() {
+			return &field.Error{Cause: "the file has no settings", Remedy: "start it with app: NAME, and list the jobs under jobs"}
+		}
+		// Other faults would be of text that only stands for a value.
+		if err := file.expandVariables(); err != nil {
+			return err
+		}
 		var faults field.Errors
 		c = file.config(dir)
 		faults.Add(file.checkHandlers(), "jobs")
@@ -52,43 +59,60 @@ func LoadConfig(path string) (Config, error) {
 	return c, nil
 }
 
+//go:generate go test -run TestSchemaIsCurrent -update-schema
+
+// configFile is the shape of a file. Its fields' comments are the schema's descriptions.
 type configFile struct {
-	App           string                `yaml:"app"`
-	Namespace     string                `yaml:"namespace" nonzero:"name one, or leave it out for the default namespace"`
-	Name          string                `yaml:"name"`
-	Etcd          etcdSection           `yaml:"etcd"`
-	LeaseTTL      time.Duration         `yaml:"lease_ttl" nonzero:"use 2s or more"`
-	DrainTimeout  time.Duration         `yaml:"drain_timeout" nonzero:"use 1ms or more"`
-	Labels        map[string]string     `yaml:"labels"`
-	Weight        int                   `yaml:"weight" nonzero:"use 1 to 1000"`
-	MaxConcurrent int                   `yaml:"max_concurrent" nonzero:"use 1 or more, or leave it out"`
-	SendLogs      *bool                 `yaml:"send_logs"`
-	Zone          string                `yaml:"zone"`
-	Calendars     map[string]Calendar   `yaml:"calendars"`
-	Jobs          map[string]jobSection `yaml:"jobs"`
-	Workflows     map[string]Workflow   `yaml:"workflows"`
+	// App names the service. Its instances share its jobs.
+	App string `yaml:"app"`
+	// Namespace keeps environments apart on one etcd. Default "default".
+	Namespace string `yaml:"namespace" nonzero:"name one, or leave it out for the default namespace"`
+	// Name labels this instance in the console. Default: hostname-pid.
+	Name string `yaml:"name"`
+	// Etcd says how to reach etcd.
+	Etcd etcdSection `yaml:"etcd"`
+	// LeaseTTL is how long a silent instance keeps its shards, in whole seconds. Default 10s, at least 2s.
+	LeaseTTL time.Duration `yaml:"lease_ttl" nonzero:"use 2s or more"`
+	// DrainTimeout is how long a shutdown waits for handlers before it interrupts them. Default 25s.
+	DrainTimeout time.Duration `yaml:"drain_timeout" nonzero:"use 1ms or more"`
+	// Labels are matched by jobs' selectors.
+	Labels map[string]string `yaml:"labels"`
+	// Weight is this instance's share of shards, relative to its peers'. Default 1.
+	Weight int `yaml:"weight" nonzero:"use 1 to 1000"`
+	// MaxConcurrent is how many attempts run here at once. By default only scripts are limited, to 64.
+	MaxConcurrent int `yaml:"max_concurrent" nonzero:"use 1 or more, or leave it out"`
+	// SendLogs says whether handlers' logs and scripts' output go to consoles. Default true.
+	SendLogs *bool `yaml:"send_logs"`
+	// Zone is the time zone of jobs that set none, such as "Asia/Shanghai". Default UTC.
+	Zone string `yaml:"zone"`
+	// Calendars name times at which jobs do not fire.
+	Calendars map[string]Calendar `yaml:"calendars"`
+	// Jobs holds the app's jobs, by name.
+	Jobs map[string]jobSection `yaml:"jobs"`
+	// Workflows holds graphs of jobs, by name.
+	Workflows map[string]Workflow `yaml:"workflows"`
 }
 
 type etcdSection struct {
-	Endpoints []string    `yaml:"endpoints" nonzero:"list etcd's addresses, or leave it out for 127.0.0.1:2379"`
-	Username  string      `yaml:"username"`
-	Password  string      `yaml:"password" secret:"true"`
-	TLS       *tlsSection `yaml:"tls" nonzero:"give ca, cert and key, or write tls: {} to trust the system's authorities"`
-	Compact   *bool       `yaml:"compact"`
-}
-
-type tlsSection struct {
-	CA         string `yaml:"ca"`
-	Cert       string `yaml:"cert"`
-	Key        string `yaml:"key"`
-	ServerName string `yaml:"server_name"`
+	// Endpoints lists etcd's addresses, as host:port. Default 127.0.0.1:2379.
+	Endpoints []string `yaml:"endpoints" commas:"true" nonzero:"list etcd's addresses, or leave it out for 127.0.0.1:2379"`
+	// Username logs in to etcd, with Password.
+	Username string `yaml:"username"`
+	// Password is best taken from the environment, as in ${ETCD_PASSWORD}.
+	Password string `yaml:"password" secret:"true"`
+	// TLS secures the connection. Its paths are relative to this file.
+	TLS *tlsSection `yaml:"tls" nonzero:"give ca, cert and key, or write tls: {} to trust the system's authorities"`
+	// Compact lets the leader compact an etcd that is filling up. Default true.
+	Compact *bool `yaml:"compact"`
 }
 
 // jobSection keeps the handler beside the job, not in it, so that it never reaches etcd.
 type jobSection struct {
-	Job    Job     `yaml:",inline"`
+	Job Job `yaml:",inline"`
+	// Script runs a program for each attempt. It is never stored in etcd.
 	Script *Script `yaml:"script" nonzero:"give it a shell or a command"`
-	HTTP   *HTTP   `yaml:"http" nonzero:"give it a url"`
+	// HTTP sends a request for each attempt. It is never stored in etcd.
+	HTTP *HTTP `yaml:"http" nonzero:"give it a url"`
 }
 
 func (f configFile) checkHandlers() error {
@@ -142,42 +166,4 @@ func (f configFile) config(dir string) Config {
 		c.Workflows = append(c.Workflows, w)
 	}
 	return c
-}
-
-func (s tlsSection) load(dir string) (*tls.Config, error) {
-	var faults field.Errors
-	read := func(key, path string) []byte {
-		if path == "" {
-			return nil
-		}
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
-		pem, err := os.ReadFile(path)
-		if err != nil {
-			// The path stays out of the message: people paste the private key itself here.
-			faults.Addf(key, "give the path of a PEM file, absolute or relative to "+dir, "cannot read the file: %v", errors.Unwrap(err))
-		}
-		return pem
-	}
-	ca, cert, key := read("ca", s.CA), read("cert", s.Cert), read("key", s.Key)
-	if len(faults) > 0 {
-		return nil, faults
-	}
-
-	config := &tls.Config{ServerName: s.ServerName, MinVersion: tls.VersionTLS12}
-	if s.CA != "" {
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(ca) {
-			faults.Addf("ca", "give the authority's certificate in PEM form", "the file holds no certificate")
-		}
-	}
-	if s.Cert != "" || s.Key != "" {
-		pair, err := tls.X509KeyPair(cert, key)
-		if err != nil {
-			faults.Addf("cert", "set both cert and key, to PEM files that belong together", "%v", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, faults.Err()
 }

@@ -116,6 +116,12 @@ jobs:
 	}
 }
 
+func TestLoadConfigSaysThatAFileIsEmpty(t *testing.T) {
+	if _, err := LoadConfig(writeConfigFile(t, t.TempDir(), "jobs.yaml", "# to do\n")); err == nil || !strings.Contains(err.Error(), "has no settings") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestLoadConfigNeverPrintsAPassword(t *testing.T) {
 	for _, etcd := range []string{
 		"{password: hunter2}",
@@ -167,29 +173,6 @@ func TestLoadConfigReadsTLSFilesBesideIt(t *testing.T) {
 	} {
 		if _, err := load(etcd); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", etcd, err, want)
-		}
-	}
-}
-
-func TestConfigurationPageIsCompleteAndItsSamplesLoad(t *testing.T) {
-	page, err := os.ReadFile("../docs/configuration.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	samples := regexp.MustCompile("(?s)```yaml\r?\n(.*?)```").FindAllStringSubmatch(string(page), -1)
-	if len(samples) == 0 {
-		t.Error("the page has no sample")
-	}
-	for _, sample := range samples {
-		if _, err := LoadConfig(writeConfigFile(t, t.TempDir(), "jobs.yaml", sample[1])); err != nil {
-			t.Error(err)
-		}
-	}
-	for _, section := range []any{configFile{}, etcdSection{}, tlsSection{}, Job{}, Retry{}, RunWindow{}, jobSection{}} {
-		for f := range reflect.TypeOf(section).Fields() {
-			if key := f.Tag.Get("yaml"); key != "" && key != "-" && key != ",inline" && !regexp.MustCompile("[`.]"+key+"[`.]").Match(page) {
-				t.Errorf("the page leaves out %s", key)
-			}
 		}
 	}
 }

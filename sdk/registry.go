@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/shardcron/shardcron/internal/store"
@@ -12,23 +11,11 @@ import (
 	"github.com/shardcron/shardcron/proto/storepb"
 )
 
-// registered is a declared job and, once it has one, its handler. It is
-// replaced, never changed.
-type registered struct {
-	spec     []byte
-	handler  Handler // within the middleware
-	listener RunListener
-	script   bool
-	mode     job.Mode // the only one that the handler can serve, if there is such
-	calls    uint64   // its lanes in the listeners' chunk
-	workflow bool     // it needs no handler
-}
-
 // Register declares a job and gives it its handler. While the executor runs,
 // the app learns of the job a few milliseconds later. A [Map], a [MapReduce] or
 // [Tasks] sets the job's mode, here and in [Executor.Handle].
 func (e *Executor) Register(j Job, h Handler) error {
-	r, err := e.bind(j, h)
+	r, err := e.config.bind(j, h)
 	if err != nil {
 		return err
 	}
@@ -75,7 +62,9 @@ func (e *Executor) Handle(name string, h Handler) error {
 	if err != nil {
 		return err
 	}
-	r, err := e.bind(j, h)
+	c := e.config
+	c.Calendars = nil // The job has its own, which a reload may have changed.
+	r, err := c.bind(j, h)
 	if err != nil {
 		return err
 	}
@@ -84,6 +73,7 @@ func (e *Executor) Handle(name string, h Handler) error {
 	if declared.handler != nil || e.jobs[name] != declared {
 		return fmt.Errorf("job %q already has a handler or a script; remove one", name)
 	}
+	r.fromConfig, r.handled = true, true
 	e.jobs[name], e.catalog = r, nil
 	return nil
 }
@@ -93,7 +83,7 @@ func (e *Executor) Handle(name string, h Handler) error {
 // the job is unclaimed: it keeps its state, and does not fire.
 func (e *Executor) Unregister(name string) error {
 	e.mu.Lock()
-	known, instances := e.jobs[name] != nil, slices.Clone(e.instances)
+	known := e.jobs[name] != nil
 	if known {
 		delete(e.jobs, name)
 		e.catalog = nil
@@ -103,51 +93,15 @@ func (e *Executor) Unregister(name string) error {
 	if !known {
 		return fmt.Errorf("job %q is not registered; correct the name", name)
 	}
-	for _, in := range instances {
+	e.giveUp(name)
+	return nil
+}
+
+// giveUp asks a job's running attempts to yield, and hands back the rest.
+func (e *Executor) giveUp(name string) {
+	for _, in := range e.tracked() {
 		in.launch(in.worker.GiveUp(name))
 	}
-	return nil
-}
-
-// bind checks a job with its handler, and wraps that in the middleware.
-func (e *Executor) bind(j Job, h Handler) (r *registered, err error) {
-	r = &registered{}
-	if l, ok := h.(listened); ok {
-		h, r.listener = l.Handler, l.RunListener
-	}
-	if err := checkHandler(h); err != nil {
-		return nil, fmt.Errorf("job %q: %w", j.Name, err)
-	}
-	r.mode, r.calls = modeOf(h), r.listener.lanes()
-	if m, ok := h.(mapper); ok {
-		r.calls |= m.lanes()
-	}
-	if j.Mode, err = r.chooseMode(j.Mode); err != nil {
-		return nil, fmt.Errorf("job %q: %w", j.Name, err)
-	}
-	if j, err = e.config.checkJob(j); err != nil {
-		return nil, err
-	}
-	r.spec = j.Encode()
-	_, r.script = h.(interface{ isScript() })
-	for _, wrap := range slices.Backward(e.config.Middleware) {
-		h = wrap(h)
-	}
-	r.handler = h
-	return r, nil
-}
-
-func checkHandler(h Handler) error {
-	if v := reflect.ValueOf(h); h == nil || v.Kind() == reflect.Func && v.IsNil() {
-		return errors.New("the handler is nil; give one")
-	}
-	switch h := h.(type) {
-	case listened:
-		return errors.New("the handler has two listeners; call the one from the other")
-	case interface{ validate() error }:
-		return h.validate()
-	}
-	return nil
 }
 
 func (e *Executor) lookUp(name string) *registered {
@@ -163,13 +117,20 @@ func (e *Executor) jobsChanged() {
 	}
 }
 
-// start makes sure that the jobs can run.
+// start marks the executor as running, if its jobs can run.
 func (e *Executor) start() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.started {
 		return errors.New("Run has been called before; make a new executor")
 	}
+	err := e.checkRunnable()
+	e.started = err == nil
+	return err
+}
+
+// checkRunnable makes sure that the jobs can run together. The caller holds the lock.
+func (e *Executor) checkRunnable() error {
 	var unhandled []string
 	for name, r := range e.jobs {
 		if r.handler == nil && !r.workflow {
@@ -183,7 +144,6 @@ func (e *Executor) start() error {
 		return err
 	}
 	_, err := e.packCatalog()
-	e.started = err == nil
 	return err
 }
 

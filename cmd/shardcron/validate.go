@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -53,6 +54,9 @@ func validate(file string, asJSON bool) error {
 		readable[i] = j.Readable()
 		if strategy := j.WithDefaults().Strategy; !sharding.Builtin(strategy) {
 			fmt.Fprintf(os.Stderr, "%s: note: jobs.%s.strategy: %q is not built in, so the service must supply it\n", file, j.Name, strategy)
+		}
+		if bytes.Contains(readable[i], []byte("${")) {
+			fmt.Fprintf(os.Stderr, "%s: note: %s: ${ in its settings is plain text, as they are stored in etcd; script.env and http read the environment\n", file, j.Name)
 		}
 	}
 	if asJSON {

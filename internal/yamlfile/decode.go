@@ -13,12 +13,6 @@ import (
 	"github.com/shardcron/shardcron/internal/field"
 )
 
-// Aliases can multiply a small file, or make it contain itself.
-const (
-	maxSteps = 5_000_000
-	maxDepth = 64
-)
-
 // fault is an error with its line, which is 0 if there is none.
 type fault struct {
 	line int
@@ -29,7 +23,6 @@ type fault struct {
 type decoder struct {
 	path    []string
 	faults  []fault
-	steps   int
 	structs map[reflect.Type]structKeys
 	// mappings holds the entries of each mapping met so far.
 	mappings map[*yaml.Node][]entry
@@ -43,14 +36,8 @@ func (d *decoder) failf(n *yaml.Node, remedy, format string, args ...any) {
 	d.faults = append(d.faults, fault{n.Line, &field.Error{Path: slices.Clone(d.path), Cause: fmt.Sprintf(format, args...), Remedy: remedy}})
 }
 
-// spend counts work, and reports whether the decoder may go on.
-func (d *decoder) spend(n *yaml.Node, steps int) bool {
-	if d.steps <= maxSteps && d.steps+steps > maxSteps {
-		d.failf(n, "use fewer aliases and merges", "the file expands to more than %d values", maxSteps)
-	}
-	d.steps += steps
-	return d.steps <= maxSteps && len(d.faults) < maxFaults
-}
+// gaveUp reports whether the file is so wrong that further faults are of no use.
+func (d *decoder) gaveUp() bool { return len(d.faults) >= maxFaults }
 
 // under runs decode with key added to the path.
 func (d *decoder) under(key string, decode func()) {
@@ -61,12 +48,7 @@ func (d *decoder) under(key string, decode func()) {
 
 func (d *decoder) value(n *yaml.Node, out reflect.Value) {
 	n = unalias(n)
-	// Long text costs more to check, each time that an alias repeats it.
-	if !d.spend(n, 1+len(n.Value)/64) || isBlank(n, out.Kind()) {
-		return
-	}
-	if len(d.path) > maxDepth {
-		d.failf(n, "remove the alias that contains itself", "values are nested more than %d deep", maxDepth)
+	if d.gaveUp() || isBlank(n, out.Kind()) {
 		return
 	}
 	switch out.Kind() {
@@ -114,7 +96,7 @@ func (d *decoder) fillField(n *yaml.Node, f reflect.StructField, out reflect.Val
 	empty := out.IsZero() || out.Kind() == reflect.Slice && out.Len() == 0
 	// A written null asks for the default, for example in place of a merged value.
 	asksForDefault := n.Value != "" && isBlank(n, out.Kind())
-	if remedy := f.Tag.Get("nonzero"); remedy != "" && empty && !asksForDefault && len(d.faults) == before && d.spend(n, 0) {
+	if remedy := f.Tag.Get("nonzero"); remedy != "" && empty && !asksForDefault && len(d.faults) == before && !d.gaveUp() {
 		d.failf(n, remedy, "the value is zero or empty")
 	}
 }
@@ -138,7 +120,12 @@ func splitAtCommas(n *yaml.Node) *yaml.Node {
 func (d *decoder) fillMap(n *yaml.Node, out reflect.Value) {
 	entries := d.entries(n)
 	out.Set(reflect.MakeMapWithSize(out.Type(), len(entries)))
-	for _, e := range entries {
+	for i, e := range entries {
+		// To YAML, {hosts: a,b} has a key b. It stays out of the message: it may be part of a secret.
+		if n.Style == yaml.FlowStyle && i > 0 && out.Type().Elem().Kind() == reflect.String && e.value.Tag == "!!null" && e.value.Value == "" {
+			d.failf(e.key, `quote a value that has a comma, and write "" for empty text`, "a key inside { } has no value")
+			continue
+		}
 		d.under(e.key.Value, func() {
 			key, value := reflect.New(out.Type().Key()).Elem(), reflect.New(out.Type().Elem()).Elem()
 			before := len(d.faults)
@@ -179,6 +166,8 @@ func (d *decoder) fillScalar(n *yaml.Node, out reflect.Value) {
 	switch {
 	case out.Kind() == reflect.String:
 		out.SetString(n.Value)
+	case strings.Contains(text, "${"):
+		d.failf(n, "write the value itself", "this setting is not read from the environment")
 	case out.Type() == reflect.TypeFor[time.Duration]():
 		duration, err := time.ParseDuration(strings.ToLower(text))
 		// 1M could be meant as a month.

@@ -5,6 +5,8 @@
 // struct, because the library's own decoding names no field in its errors,
 // prints values that may be secrets, and reads 010 as eight and 1.5 as one.
 //
+// Limits on size, nesting and aliases are checked before anything is decoded.
+//
 // Struct tags drive it:
 //
 //	yaml:"key"       the field's key; "-" hides it and ",inline" lifts a struct's fields

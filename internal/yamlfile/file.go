@@ -1,17 +1,14 @@
 package yamlfile
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -19,7 +16,6 @@ import (
 )
 
 const (
-	maxFileBytes = 16 << 20
 	// maxFaults ends decoding early for a file that is wrong throughout.
 	maxFaults = 1000
 	maxShown  = 20
@@ -39,20 +35,17 @@ func Load(path string, out any, check func() error) error {
 	}
 	d := newDecoder()
 	d.value(root, reflect.ValueOf(out).Elem())
-	if !d.spend(root, 0) {
+	if d.gaveUp() {
 		return report(path, d.faults)
 	}
 
-	unread := slices.Clone(d.faults)
 	var invalid field.Errors
 	invalid.Add(check())
-	for _, e := range invalid[:min(len(invalid), maxFaults)] {
-		// A value that could not be read is not also reported as invalid.
-		if !slices.ContainsFunc(unread, func(f fault) bool { return hasPrefix(e.Path, f.err.Path) || hasPrefix(f.err.Path, e.Path) }) {
-			d.faults = append(d.faults, fault{d.lineOf(root, e.Path), e})
-		}
-	}
-	return report(path, d.faults)
+	// A value that could not be read is not also reported as invalid.
+	invalid = slices.DeleteFunc(invalid, func(e *field.Error) bool {
+		return slices.ContainsFunc(d.faults, func(f fault) bool { return hasPrefix(e.Path, f.err.Path) || hasPrefix(f.err.Path, e.Path) })
+	})
+	return report(path, slices.Concat(d.faults, d.locate(root, invalid)))
 }
 
 // Locate words faults as [Load] does, for those that are found after it has
@@ -69,11 +62,8 @@ func Locate(path string, faults field.Errors) error {
 			root = parsed
 		}
 	}
-	d, located := newDecoder(), make([]fault, len(faults))
-	for i, e := range faults {
-		located[i] = fault{d.lineOf(root, e.Path), e}
-	}
-	return report(path, located)
+	d := newDecoder()
+	return report(path, d.locate(root, faults))
 }
 
 func hasPrefix(path, prefix []string) bool {
@@ -93,48 +83,11 @@ func read(path string) ([]byte, error) {
 	return text, err
 }
 
-// parse returns the top node of the one document in text.
-func parse(text []byte) (*yaml.Node, *fault) {
-	root := &yaml.Node{Kind: yaml.ScalarNode, Line: 1}
-	documents := yaml.NewDecoder(bytes.NewReader(text))
-	for {
-		var document yaml.Node
-		switch err := documents.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, syntaxFault(err, text)
-		case isBlank(document.Content[0], reflect.Struct):
-		case !isBlank(root, reflect.Struct):
-			return nil, &fault{document.Line, &field.Error{Cause: "a second YAML document starts here", Remedy: "remove the --- and join the two"}}
-		default:
-			root = document.Content[0]
-		}
+func (d *decoder) locate(root *yaml.Node, faults field.Errors) (located []fault) {
+	for _, e := range faults[:min(len(faults), maxFaults)] {
+		located = append(located, fault{d.lineOf(root, e.Path), e})
 	}
-}
-
-// syntaxFault takes apart the library's message, which is all that it offers.
-func syntaxFault(err error, text []byte) *fault {
-	parts := regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`).FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
-	cause := parts[2]
-	remedy := `indent with spaces, close each quote and bracket, and quote values that start with * or @ or contain ": ", such as "*/5 * * * *"`
-	if anchor, ok := strings.CutPrefix(cause, "unknown anchor '"); ok {
-		// The name stays out of the message: it may be an unquoted password.
-		anchor, _, _ = strings.Cut(anchor, "'")
-		before, _, _ := bytes.Cut(text, []byte("*"+anchor))
-		line = 1 + bytes.Count(before, []byte("\n"))
-		cause, remedy = "a value that starts with * names no anchor", "put the value in quotes, or define the anchor above it"
-	} else if strings.Contains(cause, "UTF-") || strings.Contains(cause, "control characters") {
-		remedy = "save the file as UTF-8 text"
-	} else {
-		line = max(line, 1) // The library leaves out the number of the first line.
-		// Text copied from a web page has these, and no editor shows them.
-		if before, _, found := bytes.Cut(text, []byte(":\u00a0")); found {
-			remedy = fmt.Sprintf("replace the no-break space after the colon on line %d with a plain one", 1+bytes.Count(before, []byte("\n")))
-		}
-	}
-	return &fault{line, &field.Error{Cause: "not valid YAML: " + cause, Remedy: remedy}}
+	return located
 }
 
 // lineOf returns the line of the deepest key along path that the file has.

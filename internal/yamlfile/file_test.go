@@ -20,6 +20,10 @@ type settings struct {
 	List     []string            `yaml:"list"`
 	Numbered map[int]string      `yaml:"numbered"`
 	Nested   map[string]settings `yaml:"nested"`
+	MaxOpen  int                 `yaml:"max_open_per_host"`
+	TLS      *struct {
+		CA string `yaml:"ca"`
+	} `yaml:"tls"`
 }
 
 func load(t *testing.T, text string, invalid error) (settings, string) {
@@ -62,24 +66,34 @@ func TestValuesReadAsPeopleMeanThem(t *testing.T) {
 
 func TestFaultsGiveLineFieldAndCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"\nCuont: 1":                "f:2: Cuont: unknown key; did you mean count?",
-		"colour: red":               "f:1: colour: unknown key; use one of count, enabled,",
-		"text: a\ntext: b":          "f:2: text: duplicate of the one on line 1",
-		"numbered: {1: a, 01: b}":   "f:1: numbered.01: 1 appears twice",
-		"count: 1.5":                `f:1: count: "1.5" is not a whole number`,
-		"count:":                    "f:1: count: the value is zero or empty; use 1 or more",
-		"wait: 30":                  `f:1: wait: "30" has no unit`,
-		"wait: 1M":                  `f:1: wait: "1M" is not a duration`,
-		"enabled: maybe":            `f:1: enabled: "maybe" is neither`,
-		"text: {a: b}":              "f:1: text: expected a single value",
-		"text: !urgent now":         "f:1: text: YAML takes a leading !",
-		"list: a":                   "f:1: list: expected a list",
-		"nested:\n  - a":            "f:2: nested: expected keys and values",
-		"count: 1\ntext: */5 * * *": "f:2: not valid YAML",
-		"count: 1\n\ntext: *typo":   "f:3: not valid YAML: a value that starts with *",
-		"text: \xb1\xb1":            "save the file as UTF-8",
-		"count: 1\n---\ncount: 2":   "f:2: a second YAML document",
-		"&a {nested: {again: *a}}":  "nested more than",
+		"\nCuont: 1":                     "f:2: Cuont: unknown key; did you mean count?",
+		"colour: red":                    "f:1: colour: unknown key; use one of count, enabled,",
+		"text: a\ntext: b":               "f:2: text: duplicate of the one on line 1",
+		"numbered: {1: a, 01: b}":        "f:1: numbered.01: 1 appears twice",
+		"count: 1.5":                     `f:1: count: "1.5" is not a whole number`,
+		"count:":                         "f:1: count: the value is zero or empty; use 1 or more",
+		"wait: 30":                       `f:1: wait: "30" has no unit`,
+		"wait: 1M":                       `f:1: wait: "1M" is not a duration`,
+		"enabled: maybe":                 `f:1: enabled: "maybe" is neither`,
+		"text: {a: b}":                   "f:1: text: expected a single value",
+		"text: !urgent now":              "f:1: text: YAML takes a leading !",
+		"list: a":                        "f:1: list: expected a list",
+		"nested:\n  - a":                 "f:2: nested: expected keys and values",
+		"count: 1\ntext: */5 * * *":      "f:2: not valid YAML",
+		"count: 1\n\ntext: *typo":        "f:3: not valid YAML: a value that starts with *",
+		"text: \xb1\xb1":                 "save the file as UTF-8",
+		"count: 1\n---\ncount: 2":        "f:2: a second YAML document",
+		"&a {nested: {again: *a}}":       "f:1: an alias stands inside",
+		"```yaml\ncount: 1\n```":         "remove the Markdown fence on line 1",
+		"list:\n\t- a":                   "indent line 2 with spaces",
+		"count: ${N}":                    "f:1: count: this setting is not read from the environment",
+		"list: [${A}]":                   "put the value with ${ or ? on line 1 in quotes",
+		"nested: {a: {text: 0 9 ? * *}}": "with ${ or ? on line 1 in quotes",
+		"numbered: {0: 1,2}":             "f:1: numbered: a key inside { } has no value; quote a value that has a comma",
+		"count: 1\ntext：北京\nwait: 1s":    "full-width colon on line 2",
+		"Max-Open-Per-Host: 1":           "did you mean max_open_per_host?",
+		"maxOpenPerHost: 1":              "did you mean max_open_per_host?",
+		"ca: x":                          "f:1: ca: unknown key; it belongs under tls",
 	} {
 		if _, fault := load(t, text, nil); !strings.Contains(fault, want) {
 			t.Errorf("%q: got %.300q, want %q", text, fault, want)
@@ -112,6 +126,22 @@ func TestOversizedFilesAreRefused(t *testing.T) {
 	}
 	if _, fault := load(t, text+"<<: *a20", nil); !strings.Contains(fault, "expands to more than") {
 		t.Errorf("got %q", fault)
+	}
+}
+
+func TestNestingIsRefusedJustPastItsLimit(t *testing.T) {
+	for depth, want := range map[int]string{maxDepth: "", maxDepth + 1: "f:1: values are nested more than 64 deep", 1_000_000: "nested more than 64 deep"} {
+		_, fault := load(t, "x-a: "+strings.Repeat("[", depth-1)+"a"+strings.Repeat("]", depth-1), nil)
+		if !strings.Contains(fault, want) || (fault == "") != (want == "") {
+			t.Errorf("at depth %d: got %q, want %q", depth, fault, want)
+		}
+	}
+	text := "x-0: &a0 {count: 1}\n"
+	for i := range maxDepth {
+		text += fmt.Sprintf("x-%d: &a%[1]d {<<: *a%d}\n", i+1, i)
+	}
+	if _, fault := load(t, text, nil); !strings.Contains(fault, "nested more than") {
+		t.Errorf("a chain of merges: got %q", fault)
 	}
 }
 

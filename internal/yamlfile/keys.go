@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/shardcron/shardcron/internal/field"
 )
 
 // entry is one key of a mapping, with its value.
@@ -17,13 +18,12 @@ type entry struct{ key, value *yaml.Node }
 // and does not set itself.
 func (d *decoder) entries(n *yaml.Node) []entry {
 	if n.Kind != yaml.MappingNode {
-		d.failf(n, "write key: value, indented or inside { }", "expected keys and values, found %s", describe(n))
+		d.failf(n, `write key: value, with a plain ": " between them, indented or inside { }`, "expected keys and values, found %s", describe(n))
 		return nil
 	}
 	if known, ok := d.mappings[n]; ok {
 		return known
 	}
-	d.mappings[n] = nil // A mapping that merges itself adds nothing.
 
 	var entries []entry
 	var sources []*yaml.Node
@@ -37,7 +37,7 @@ func (d *decoder) entries(n *yaml.Node) []entry {
 			sources = append(sources, unalias(value).Content...)
 		case key.Tag == "!!merge":
 			sources = append(sources, value)
-		case repeated && d.spend(key, 1):
+		case repeated && !d.gaveUp():
 			d.under(key.Value, func() { d.failf(key, "rename or remove one of them", "duplicate of the one on line %d", first) })
 		default:
 			lines[key.Value] = key.Line
@@ -45,11 +45,7 @@ func (d *decoder) entries(n *yaml.Node) []entry {
 		}
 	}
 	for _, source := range sources {
-		inherited := d.entries(unalias(source))
-		if !d.spend(n, 1+len(inherited)) {
-			break
-		}
-		for _, e := range inherited {
+		for _, e := range d.entries(unalias(source)) {
 			if _, set := lines[e.key.Value]; !set {
 				lines[e.key.Value] = e.key.Line
 				entries = append(entries, e)
@@ -67,11 +63,17 @@ func (d *decoder) keysOf(t reflect.Type) structKeys {
 	if keys, ok := d.structs[t]; ok {
 		return keys
 	}
+	d.structs[t] = Keys(t)
+	return d.structs[t]
+}
+
+// Keys returns a struct's fields by their keys in a file, with inline ones lifted.
+func Keys(t reflect.Type) map[string]reflect.StructField {
 	keys := structKeys{}
 	for f := range t.Fields() {
 		switch key, option, _ := strings.Cut(f.Tag.Get("yaml"), ","); {
 		case option == "inline":
-			for key, inner := range d.keysOf(f.Type) {
+			for key, inner := range Keys(f.Type) {
 				inner.Index = slices.Concat(f.Index, inner.Index)
 				keys[key] = inner
 			}
@@ -79,24 +81,26 @@ func (d *decoder) keysOf(t reflect.Type) structKeys {
 			keys[key] = f
 		}
 	}
-	d.structs[t] = keys
 	return keys
 }
 
 // find returns the field for a key, or records a fault with a suggestion.
 func (d *decoder) find(keys structKeys, key *yaml.Node) (reflect.StructField, bool) {
 	f, ok := keys[key.Value]
-	if ok || !d.spend(key, 1) {
+	if ok || d.gaveUp() {
 		return f, ok
 	}
 	known := slices.Sorted(maps.Keys(keys))
-	remedy := "use one of " + strings.Join(known, ", ")
-	guess := nearest(key.Value, known)
-	if guess != "" {
-		remedy = "did you mean " + guess + "?"
+	if sections := d.sectionsWith(key.Value, keys); len(sections) > 0 {
+		d.failf(key, "it belongs under "+strings.Join(sections, " or "), "unknown key")
+		return f, false
 	}
-	d.failf(key, remedy, "unknown key")
-	if guess == "" && keys.holdSecret() {
+	if guess := field.Nearest(key.Value, known); guess != "" {
+		d.failf(key, "did you mean "+guess+"?", "unknown key")
+		return f, false
+	}
+	d.failf(key, "use one of "+strings.Join(known, ", "), "unknown key")
+	if keys.holdSecret() {
 		// In {password: a,b} or {password:ab}, the secret is part of a key.
 		d.faults[len(d.faults)-1].err.Path[len(d.path)-1] = "(not shown)"
 	}
@@ -112,18 +116,17 @@ func (keys structKeys) holdSecret() bool {
 	return false
 }
 
-// nearest returns the known key that a misspelt one most likely stands for, if any.
-func nearest(key string, known []string) string {
-	const longestKey = 64
-	if len(key) > longestKey {
-		return ""
-	}
-	best, bestDistance := "", 3
-	for _, candidate := range known {
-		distance := levenshtein.ComputeDistance(strings.ToLower(key), candidate)
-		if distance < bestDistance && distance < len(candidate)-1 {
-			best, bestDistance = candidate, distance
+// sectionsWith returns those of the keys whose values have this key, for one that lacks its indent.
+func (d *decoder) sectionsWith(key string, keys structKeys) (sections []string) {
+	for section, f := range keys {
+		t := f.Type
+		if t.Kind() == reflect.Pointer {
+			t = t.Elem()
+		}
+		if t.Kind() == reflect.Struct && d.keysOf(t)[key].Name != "" {
+			sections = append(sections, section)
 		}
 	}
-	return best
+	slices.Sort(sections)
+	return sections
 }
