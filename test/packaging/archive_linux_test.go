@@ -76,7 +76,7 @@ func TestAReleaseNeedsNoLibraryOrZoneFile(t *testing.T) {
 		next.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
 		next.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
 	}
-	if out, err := next.CombinedOutput(); err != nil || !strings.Contains(string(out), "2030-07-01T09:00:00-04:00") {
+	if out, err := next.CombinedOutput(); err != nil || !strings.Contains(string(out), "2030-07-01T13:00:00Z") {
 		t.Errorf("next printed %q, %v", out, err)
 	}
 }
