@@ -115,6 +115,12 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    revive:
+      enable-default-rules: true
+      rules:
+        # Every exported name has a doc comment. test/docs checks the fields of public types.
+        - name: exported
+          arguments: [check-public-interface]
 
   exclusions:
     generated: strict
