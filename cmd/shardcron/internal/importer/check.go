@@ -16,25 +16,20 @@ import (
 // maxName leaves room for a number within the limit on names.
 const maxName = 120
 
-var notInNames = regexp.MustCompile(`[^\pL\p{Nd}_.-]+`)
+// nameWord is a part of a name that can stay. Marks may follow its start.
+var nameWord = regexp.MustCompile(`[\pL\p{Nd}_][\pL\pM\p{Nd}_.-]*`)
 
 // cleanName returns the nearest valid name, or "".
 func cleanName(name string) string {
 	if job.CheckName(name) == nil {
 		return name
 	}
-	name = strings.Trim(notInNames.ReplaceAllString(name, "-"), ".-")
+	name = strings.Join(nameWord.FindAllString(name, -1), "-")
 	return strings.ToValidUTF8(name[:min(len(name), maxName)], "")
 }
 
 // add keeps a draft, under the nearest name to its own that is valid and free.
 func (c *conversion) add(d *draft) {
-	if len(c.drafts) >= maxJobs {
-		if len(c.faults) == 0 {
-			c.failf(d.place, "split them among several apps", "there are more than %d jobs", maxJobs)
-		}
-		return
-	}
 	base := cmp.Or(cleanName(d.Name), "job")
 	d.Name = base
 	for c.names[d.Name] > 0 {
@@ -44,6 +39,8 @@ func (c *conversion) add(d *draft) {
 	c.names[d.Name] = 1
 	c.drafts = append(c.drafts, d)
 }
+
+func (c *conversion) tooManyJobs() bool { return len(c.drafts) > maxJobs }
 
 // addNamed is add for a job that had a name, so that a new one is news.
 func (c *conversion) addNamed(d *draft) {
@@ -94,6 +91,10 @@ func (c *conversion) noteDaylightSaving(expression, dialect, zoneName string) {
 
 // check has the SDK judge the drafts, and points its faults at the sources.
 func (c *conversion) check() {
+	if c.tooManyJobs() {
+		c.failf(c.drafts[maxJobs].place, "split them among several apps", "there are more than %d jobs", maxJobs)
+		return
+	}
 	if len(c.drafts) == 0 && len(c.faults) == 0 {
 		c.failf(place{path: c.sources[0].path}, "check that the file and the format are the right ones", "no job was found")
 	}

@@ -114,7 +114,7 @@ func isOnlyAProgram(word string) bool {
 func (t *crontab) read(path string, lines []string) {
 	for i, line := range lines {
 		at := place{path, i + 1}
-		if strings.TrimSpace(line) == "" {
+		if strings.TrimSpace(line) == "" || t.tooManyJobs() {
 			continue
 		}
 		if comment, ok := strings.CutPrefix(line, "#"); ok {

@@ -69,6 +69,9 @@ func splitInput(line string) (command, input string) {
 		return match
 	})
 	command, input, _ = strings.Cut(lines, "\n")
+	if trimmed := strings.TrimRight(command, " \t"); !strings.HasSuffix(trimmed, `\`) {
+		command = trimmed
+	}
 	if input != "" && !strings.HasSuffix(input, "\n") {
 		input += "\n"
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/shardcron/shardcron/cmd/shardcron/internal/importer"
+	"github.com/shardcron/shardcron/sdk"
 )
 
 func TestCrontabKeepsCronsBehaviour(t *testing.T) {
@@ -43,6 +44,16 @@ func TestCroniesExtensionsAreRead(t *testing.T) {
 		t.Errorf("got\n%s", got.YAML)
 	}
 	got.wantNotes("-n, which", "leading hyphen", "One draw")
+}
+
+func TestCommandsKeepAllButTheirTrailingBlanks(t *testing.T) {
+	t.Setenv("HOME", "/home/ops")
+	for line, want := range map[string]string{"/a  # b \t": "/a  # b", `/a b\ `: `/a b\ `, `/a \\%`: `/a \\`, "/a ${B}": "/a ${B}"} {
+		got := load(t, importer.Crontab, shanghai, save(t, "tab", "@daily "+line))
+		if shell := got.Handlers["a"].(sdk.Script).Shell; shell != want {
+			t.Errorf("%q gave %q, want %q", line, shell, want)
+		}
+	}
 }
 
 func TestDaylightSavingIsMentionedOnlyWhereItDiffers(t *testing.T) {

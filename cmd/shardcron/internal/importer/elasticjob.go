@@ -20,7 +20,7 @@ func (c *conversion) readElasticJob() error {
 			return err
 		}
 		for _, d := range documents {
-			if slices.ContainsFunc(d, isJobName) {
+			if d.top("jobname").path != nil || d.top("shardingtotalcount").path != nil {
 				c.readRegistryJob(d)
 			} else {
 				spring = append(spring, d)
@@ -31,17 +31,28 @@ func (c *conversion) readElasticJob() error {
 	return nil
 }
 
-func isJobName(p property) bool { return len(p.path) == 1 && relaxed(p.path[0]) == "jobname" }
+// top returns the property at the top of the document with a relaxed key, if any.
+func (d document) top(key string) property {
+	for _, p := range d {
+		if len(p.path) == 1 && relaxed(p.path[0]) == key {
+			return p
+		}
+	}
+	return property{}
+}
 
 // readRegistryJob reads a config node, whose placeholders were filled before it was stored.
 func (c *conversion) readRegistryJob(d document) {
-	name := d[slices.IndexFunc(d, isJobName)]
+	name := d.top("jobname")
+	if name.text == "" {
+		c.failf(d[0].place, "add it, or put the job under elasticjob.jobs.NAME", "this job has no jobName")
+		return
+	}
 	j := newElasticJob(c, name.text, name.place)
 	for _, p := range d {
-		if !isJobName(p) {
-			j.set(p, 0, 0)
-		}
+		j.set(p, 0, 0)
 	}
+	j.take("jobName")
 	j.convert()
 	c.App = cmp.Or(c.App, "elasticjob")
 	c.notef(toCheck, place{}, "A job's YAML does not say which hosts or items were disabled in ElasticJob's console. All are enabled here.")

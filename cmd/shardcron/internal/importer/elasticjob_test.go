@@ -106,6 +106,7 @@ func TestBadOrAmbiguousElasticJobFilesAreRefused(t *testing.T) {
 	}
 	refused(t, importer.ElasticJob, shanghai, save(t, "a.properties", "a=1\nb=hunter2\\u12"), "a.properties:2: this is not a valid property")
 	refused(t, importer.ElasticJob, shanghai, save(t, "a.properties", "elasticjob.jobs.j.cron=0 0 1 * * ?"), "shardingTotalCount is missing")
+	refused(t, importer.ElasticJob, shanghai, save(t, "a.yml", "shardingTotalCount: 1"), "a.yml:1: this job has no jobName")
 	refused(t, importer.ElasticJob, shanghai, save(t, "a.txt", "a=hunter2"), ".properties")
 	refused(t, importer.ElasticJob, shanghai, save(t, "a.yml", "server: {port: 1}"), "no job was found")
 
