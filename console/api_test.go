@@ -162,7 +162,7 @@ func TestAWatchOfABusyJobIsPacedAndNeverRepeats(t *testing.T) {
 	stream, err := f.api.WatchJobs(patiently(t), &apipb.ListJobsRequest{})
 	check(t, err)
 	var last *apipb.ListJobsResponse
-	for range 5 {
+	for range 9 { // the first five may come sooner
 		page, err := stream.Recv()
 		check(t, err)
 		if proto.Equal(page, last) {
@@ -171,7 +171,7 @@ func TestAWatchOfABusyJobIsPacedAndNeverRepeats(t *testing.T) {
 		last = page
 	}
 	if took := time.Since(began); took < time.Second {
-		t.Errorf("five messages came in %v", took)
+		t.Errorf("nine messages came in %v", took)
 	}
 }
 

@@ -6,8 +6,10 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
 	"github.com/shardcron/shardcron/internal/cmdtest"
@@ -77,5 +79,13 @@ func (b *tab) typeInto(selector, keys string) {
 	// A dialog that opens must take the focus.
 	b.await(`(d => !d || d.contains(document.activeElement) && d !== document.activeElement)(document.querySelector("dialog:popover-open"))`)
 	b.await(fmt.Sprintf("(e => (e.focus(), e.select?.(), e === document.activeElement))(document.querySelector(%q))", selector))
-	check(b.t, chromedp.Do(b.ctx, chromedp.KeyEvent(keys)))
+	// Text goes in at once, since each key would be three round trips to the browser.
+	text, enter := strings.CutSuffix(keys, "\r")
+	if text != "" {
+		_, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: text})
+		check(b.t, err)
+	}
+	if enter {
+		check(b.t, chromedp.Do(b.ctx, chromedp.KeyEvent("\r")))
+	}
 }

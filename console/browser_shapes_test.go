@@ -16,15 +16,6 @@ import (
 	"github.com/shardcron/shardcron/sdk"
 )
 
-// host starts an executor of any app, with whatever declare registers.
-func (f *fixture) host(app string, declare func(*sdk.Executor) error) {
-	f.t.Helper()
-	executor, err := sdk.New(sdk.Config{App: app, Name: app + "-1", Endpoints: []string{f.etcd.Endpoint()}, Logger: quiet})
-	check(f.t, err)
-	check(f.t, declare(executor))
-	background(f.t, executor.Run)
-}
-
 func (b *tab) awaitStep(name, state string) {
 	b.t.Helper()
 	b.await(fmt.Sprintf(`document.querySelector('.step.%s[data-key=%q] .sign').innerText === %q`, state, name, state))

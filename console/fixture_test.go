@@ -161,6 +161,15 @@ func (f *fixture) join(name string, handler func(context.Context, sdk.Shard) err
 	return background(f.t, executor.Run)
 }
 
+// host starts an executor of any app, with whatever declare registers.
+func (f *fixture) host(app string, declare func(*sdk.Executor) error) {
+	f.t.Helper()
+	executor, err := sdk.New(sdk.Config{App: app, Name: app + "-1", Endpoints: []string{f.etcd.Endpoint()}, Logger: quiet})
+	check(f.t, err)
+	check(f.t, declare(executor))
+	background(f.t, executor.Run)
+}
+
 func manyJobs(n int) []sdk.Job {
 	jobs := make([]sdk.Job, n)
 	for i := range jobs {

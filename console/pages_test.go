@@ -55,6 +55,50 @@ func TestUsersTextStaysText(t *testing.T) {
 	}
 }
 
+func TestAShardThatFailedInTheLastRunIsMarkedUntilItSucceeds(t *testing.T) {
+	const marked = `class="cell idle failed"`
+	f := start(t)
+	f.join("a", func(_ context.Context, s sdk.Shard) error {
+		if s.Index == 1 && s.Param == "" {
+			return errors.New("closed")
+		}
+		return nil
+	}, sdk.Job{Name: "settle", Shards: 3}, sdk.Job{Name: "wide", Shards: 300})
+	for _, job := range []string{settlePage, "/apps/shop/jobs/wide"} {
+		f.awaitPage(job, "Trigger")
+		f.press(job+"/trigger", nil)
+	}
+	f.awaitPage("/apps/shop/jobs/wide", "0–5: 6 of 6 idle, 1 failed in the last run")
+	for _, path := range []string{"/", settlePage} {
+		if body := f.awaitPage(path, marked+` data-key="1"`); strings.Count(body, marked) != 1 {
+			t.Errorf("%s marks other shards too", path)
+		}
+	}
+
+	f.press(settlePage+"/trigger", url.Values{"param": {"mended"}})
+	f.awaitJob("settle", "mended", func(j *apipb.Job) bool { return j.GetLastRun().GetSucceeded() == 3 })
+	if _, body := f.get(settlePage); strings.Contains(body, "failed in the last run") {
+		t.Error("the mark has outlasted a success")
+	}
+}
+
+func TestAMapsPagesSpeakOfSubtasks(t *testing.T) {
+	f := start(t)
+	f.host(app, func(e *sdk.Executor) error {
+		return e.Register(sdk.Job{Name: "settle"}, sdk.Map[int]{
+			Split: func(_ context.Context, _ sdk.Shard, emit func(int) error) error { return emit(7) },
+			Map:   func(context.Context, sdk.Shard, int) error { return errors.New("closed") },
+		})
+	})
+	f.awaitPage(settlePage, "Trigger")
+	run := f.press(settlePage+"/trigger-whole", nil)
+	for _, path := range []string{"/", settlePage, "/history", run} {
+		if body := f.awaitPage(path, "Subtask 0 on shop-1"); strings.Contains(body, "Shard 0") || strings.Contains(body, "all shards") {
+			t.Errorf("%s speaks of shards", path)
+		}
+	}
+}
+
 func TestLongListsComeInPages(t *testing.T) {
 	f := start(t)
 	f.join("a", succeed, append(manyJobs(60), sdk.Job{Name: "huge", Shards: 10_000})...)

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -142,35 +140,6 @@ func (c Channel) destinations() map[string]destination {
 		found["smtp"] = c.SMTP
 	}
 	return found
-}
-
-// Secret is a setting that is never printed. In a file, ${NAME} in it stands
-// for an environment variable, and $${ for ${.
-type Secret string
-
-// String hides the value.
-func (Secret) String() string { return "***" }
-
-// MarshalText hides the value.
-func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
-
-var variable = regexp.MustCompile(`\$\$\{|\$\{(\w+)\}`)
-
-func (s *Secret) expand() error {
-	var faults field.Errors
-	*s = Secret(variable.ReplaceAllStringFunc(string(*s), func(match string) string {
-		if match == "$${" {
-			return "${"
-		}
-		name := match[len("${") : len(match)-len("}")]
-		// A value that was read from a file often keeps its line end.
-		value := strings.TrimRight(os.Getenv(name), "\r\n")
-		if value == "" {
-			faults.Add(&field.Error{Cause: "the environment variable " + name + " is unset or empty", Remedy: "set it for the console, or write $${ for a plain ${"})
-		}
-		return value
-	}))
-	return faults.Err()
 }
 
 // webURL returns nil unless text is an http or https URL.

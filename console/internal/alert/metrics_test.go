@@ -72,7 +72,7 @@ func TestMetricsShowTheJobsAndMatchTheManual(t *testing.T) {
 func TestTheManualsFilesLoad(t *testing.T) {
 	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(manual(t), -1)
 	example, rules := blocks[0][1], blocks[len(blocks)-1][1]
-	for _, match := range variable.FindAllStringSubmatch(example, -1) {
+	for _, match := range regexp.MustCompile(`\$\{(\w+)\}`).FindAllStringSubmatch(example, -1) {
 		t.Setenv(match[1], "https://example.com/value")
 	}
 	if cfg := mustLoad(t, "%s", example); len(cfg.Channels) != 6 {

@@ -39,7 +39,7 @@ func (db *DB) EndAudit(ctx context.Context, id int64, entry *apipb.AuditEntry) e
 func (w *writer) putAudit(stamp int64, entry *apipb.AuditEntry) error {
 	if entry.Time == nil {
 		entry = proto.CloneOf(entry)
-		entry.Time = timestamp(stamp)
+		entry.Time = Timestamp(stamp)
 	}
 	data := encode(entry)
 	size := int64(auditOverhead + len(data))

@@ -49,7 +49,7 @@ func DescribeRun(app, job string, run *storepb.Run) *apipb.Run {
 	out := &apipb.Run{
 		Id: store.RunID(app, job, run.Label()), App: app, Job: job,
 		Source: sources[run.Source], Outcome: outcomes[run.Outcome], Reason: cmp.Or(run.Killed, run.ShardKilled),
-		FireTime: timestamp(run.FireTime), StartTime: timestamp(run.OpenedAt), EndTime: timestamp(run.EndedAt),
+		FireTime: Timestamp(run.FireTime), StartTime: Timestamp(run.OpenedAt), EndTime: Timestamp(run.EndedAt),
 		Shards: int32(run.Total - run.Omitted), Succeeded: int32(run.Succeeded), Failed: int32(run.Failed),
 		Cancelled: int32(run.Cancelled), Lost: int32(run.Lost), Skipped: int32(run.Skipped), Shape: DescribeShape(run.Shape),
 	}
@@ -74,7 +74,7 @@ func DescribeFailure(app, job string, f *storepb.Failure) *apipb.Failure {
 	if f == nil {
 		return nil
 	}
-	out := &apipb.Failure{RunId: store.RunID(app, job, f.Run), Instance: f.Instance, Error: f.Error, Time: timestamp(f.At), Task: f.Task}
+	out := &apipb.Failure{RunId: store.RunID(app, job, f.Run), Instance: f.Instance, Error: f.Error, Time: Timestamp(f.At), Task: f.Task}
 	out.Shard, out.Listener = shardOrListener(int(f.Shard))
 	return out
 }
@@ -86,8 +86,8 @@ func shardOrListener(shard int) (int32, string) {
 	return int32(shard), ""
 }
 
-// timestamp reads a stored time, of which 0 stands for none.
-func timestamp(micros int64) *timestamppb.Timestamp {
+// Timestamp reads a stored time, of which 0 stands for none.
+func Timestamp(micros int64) *timestamppb.Timestamp {
 	if micros == 0 {
 		return nil
 	}

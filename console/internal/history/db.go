@@ -20,10 +20,10 @@ import (
 	"github.com/shardcron/shardcron/internal/mirror"
 )
 
-// What is kept unless [Config] says otherwise.
 const (
+	// DefaultMaxAge and defaultMaxBytes hold unless [Config] says otherwise.
 	DefaultMaxAge   = 30 * 24 * time.Hour
-	DefaultMaxBytes = 2 << 30
+	defaultMaxBytes = 2 << 30
 )
 
 const (
@@ -81,7 +81,7 @@ type backend struct {
 // Open connects to the database, and creates or upgrades its tables.
 func Open(ctx context.Context, cfg Config) (*DB, error) {
 	db := &DB{
-		maxAge: cmp.Or(cfg.MaxAge, DefaultMaxAge), maxBytes: cmp.Or(cfg.MaxBytes, DefaultMaxBytes),
+		maxAge: cmp.Or(cfg.MaxAge, DefaultMaxAge), maxBytes: cmp.Or(cfg.MaxBytes, defaultMaxBytes),
 		log: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)), stop: func() {}, now: time.Now, idleTime: idleTime,
 	}
 	var err error

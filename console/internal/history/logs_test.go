@@ -173,14 +173,11 @@ func TestOneOfSeveralConsolesWinsASwap(t *testing.T) {
 		old, err := db.GetState(t.Context(), "a/1")
 		must(t, err)
 		same(t, []int32{race("a/1", old.Version, nil), race("a/1", 0, []byte("new\x00")), race("a/1", old.Version, []byte("stale"))}, 1, 1, 0)
-		for prefix, want := range map[string][]string{"a/": {"a/1=new\x00", "a/2="}, "": {"a/1=new\x00", "a/2=", "b=b"}} {
-			states, err := db.ListState(t.Context(), prefix)
-			must(t, err)
-			var got []string
-			for _, state := range states {
-				got = append(got, state.Key+"="+string(state.Value))
+		for name, want := range map[string]string{"a/1": "new\x00", "a/2": "", "b": "b"} {
+			state, err := db.GetState(t.Context(), name)
+			if must(t, err); state.Version == 0 || string(state.Value) != want {
+				t.Errorf("%s is %+v, want %q", name, state, want)
 			}
-			same(t, got, want...)
 		}
 	})
 }

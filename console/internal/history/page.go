@@ -12,7 +12,8 @@ import (
 
 const (
 	defaultPageSize = 100
-	maxPageSize     = 1000
+	// MaxPageSize is the most items that a request may ask for.
+	MaxPageSize = 1000
 	// pageBytes keeps a page under the 4 MiB that gRPC clients accept by default.
 	pageBytes = 2 << 20
 )
@@ -25,9 +26,21 @@ func (p position) token() string {
 	return base64.RawURLEncoding.EncodeToString(data)
 }
 
-type pagedRequest interface {
+// PagedRequest asks for one page of a list.
+type PagedRequest interface {
+	// GetPageSize is 0 for the default.
 	GetPageSize() int32
+	// GetPageToken is empty for the first page.
 	GetPageToken() string
+}
+
+// PageSize returns how many items a request asks for. Its error is a gRPC status.
+func PageSize(req PagedRequest) (int32, error) {
+	size := cmp.Or(req.GetPageSize(), defaultPageSize)
+	if size < 0 || size > MaxPageSize {
+		return 0, status.Errorf(codes.InvalidArgument, "page_size is %d; use 1 to %d", size, MaxPageSize)
+	}
+	return size, nil
 }
 
 // page takes items that are offered in order, until it is full.
@@ -41,11 +54,12 @@ type page struct {
 }
 
 // newPage starts after the request's token, or else after first.
-func newPage(req pagedRequest, first position) (*page, error) {
-	p := &page{size: int(cmp.Or(req.GetPageSize(), defaultPageSize)), last: first}
-	if p.size < 0 || p.size > maxPageSize {
-		return nil, status.Errorf(codes.InvalidArgument, "page_size is %d; use 1 to %d", p.size, maxPageSize)
+func newPage(req PagedRequest, first position) (*page, error) {
+	size, err := PageSize(req)
+	if err != nil {
+		return nil, err
 	}
+	p := &page{size: int(size), last: first}
 	if token := req.GetPageToken(); token != "" {
 		data, err := base64.RawURLEncoding.DecodeString(token)
 		if err == nil {

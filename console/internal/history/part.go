@@ -159,7 +159,7 @@ func (p *part) describe(fireTime int64, want map[int]*apipb.RunShard) {
 			shard.Task = cmp.Or(r.Task, shard.Task)
 			shard.Attempts = append(shard.Attempts, &apipb.Attempt{
 				Number: int32(a.Attempt), Instance: p.record.Instances[a.Instance], State: endings[r.Ending],
-				StartTime: timestamp(fireTime + r.Lag), EndTime: timestamp(fireTime + r.Lag + r.Duration),
+				StartTime: Timestamp(fireTime + r.Lag), EndTime: Timestamp(fireTime + r.Lag + r.Duration),
 				Error: r.Error, LastLines: r.LastLines,
 			})
 		}

@@ -35,8 +35,8 @@ func (b *batch) takeSkips(r Record, s *storepb.SkippedFires) error {
 		d.run = &apipb.Run{App: b.app, Job: s.Job, Outcome: apipb.Outcome_OUTCOME_SKIPPED, Source: apipb.Source_SOURCE_SCHEDULE, Reason: s.Reason}
 	}
 	d.fireTime = min(d.fireTime, s.First)
-	d.run.FireTime, d.run.LastFireTime = timestamp(d.fireTime), timestamp(max(micros(d.run.LastFireTime), s.Last))
-	d.run.EndTime = timestamp(r.Time)
+	d.run.FireTime, d.run.LastFireTime = Timestamp(d.fireTime), Timestamp(max(micros(d.run.LastFireTime), s.Last))
+	d.run.EndTime = Timestamp(r.Time)
 	d.run.Fires += s.Count
 	d.run.AtLeast = d.run.AtLeast || s.AtLeast
 	b.touch(d, r.Time)
@@ -65,6 +65,6 @@ func (b *batch) checkChain(r Record) {
 func (b *batch) addGap(until int64, reason string) {
 	d := b.newDraft("", kindGap)
 	d.fireTime = min(cmp.Or(b.cursor.time, until), until)
-	d.run = &apipb.Run{App: b.app, Gap: true, Reason: reason, FireTime: timestamp(d.fireTime), LastFireTime: timestamp(until)}
+	d.run = &apipb.Run{App: b.app, Gap: true, Reason: reason, FireTime: Timestamp(d.fireTime), LastFireTime: Timestamp(until)}
 	b.touch(d, until)
 }

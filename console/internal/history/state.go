@@ -32,21 +32,6 @@ func (s session) state(name string) (State, error) {
 	return state, err
 }
 
-// ListState returns the states whose keys start with prefix, by key.
-func (db *DB) ListState(ctx context.Context, prefix string) (states []State, err error) {
-	err = db.read(ctx, func(s session) error {
-		// No text has the byte ff.
-		bounds := []any{[]byte(prefix), []byte(prefix + "\xff")}
-		return s.each(`SELECT name, version, value FROM state WHERE name >= ? AND name < ? ORDER BY name`, bounds, func(rows *sql.Rows) error {
-			var state State
-			err := rows.Scan(&state.Key, &state.Version, &state.Value)
-			states = append(states, state)
-			return err
-		})
-	})
-	return states, err
-}
-
 // SwapState stores a value if the key still has this version, and reports
 // whether it had. A nil value deletes the key.
 func (db *DB) SwapState(ctx context.Context, name string, version int64, value []byte) (swapped bool, err error) {

@@ -53,7 +53,7 @@ func DescribeGraph(app string, graph []*storepb.Node) []*apipb.Step {
 // DescribeStep fills in what a run has done with a step of its graph.
 func DescribeStep(out *apipb.Step, step *storepb.Step) {
 	out.State, out.Carried = stepState(step.Outcome), step.Carried
-	out.StartTime, out.EndTime = timestamp(step.StartedAt), timestamp(step.EndedAt)
+	out.StartTime, out.EndTime = Timestamp(step.StartedAt), Timestamp(step.EndedAt)
 	if step.Blocked {
 		out.State = apipb.StepState_STEP_STATE_BLOCKED
 	}

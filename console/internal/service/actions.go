@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -206,25 +205,6 @@ func (s *Service) SetInstanceDrained(ctx context.Context, req *apipb.SetInstance
 	}
 	return &apipb.Done{}, nil
 }
-
-// details is the parts of an audit entry's detail.
-type details []string
-
-func (d *details) addf(format string, args ...any) { *d = append(*d, fmt.Sprintf(format, args...)) }
-
-func (d *details) param(param *string) {
-	if param != nil {
-		d.addf("param %s", show(*param))
-	}
-}
-
-func (d *details) reason(reason string) {
-	if reason != "" {
-		d.addf("reason %s", show(reason))
-	}
-}
-
-func (d details) String() string { return strings.Join(d, "; ") }
 
 // timeOf returns the zero time for an absent one.
 func timeOf(t *timestamppb.Timestamp) time.Time {

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/shardcron/shardcron/console/internal/history"
 	"github.com/shardcron/shardcron/internal/mirror"
 	"github.com/shardcron/shardcron/proto/apipb"
 )
@@ -26,11 +27,7 @@ func (s *Service) GetApp(_ context.Context, req *apipb.GetAppRequest) (*apipb.Ap
 
 // ListApps returns a page of the namespace's apps.
 func (s *Service) ListApps(_ context.Context, req *apipb.ListAppsRequest) (*apipb.ListAppsResponse, error) {
-	page, err := newPager(req)
-	if err != nil {
-		return nil, err
-	}
-	apps, stale, err := s.read("")
+	page, apps, stale, err := s.readPage(req, "")
 	if err != nil {
 		return nil, err
 	}
@@ -60,11 +57,7 @@ func describeApp(app appView) *apipb.App {
 
 // ListInstances returns a page of the live instances.
 func (s *Service) ListInstances(_ context.Context, req *apipb.ListInstancesRequest) (*apipb.ListInstancesResponse, error) {
-	page, err := newPager(req)
-	if err != nil {
-		return nil, err
-	}
-	apps, stale, err := s.read(req.GetApp())
+	page, apps, stale, err := s.readPage(req, req.GetApp())
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +77,7 @@ func (s *Service) ListInstances(_ context.Context, req *apipb.ListInstancesReque
 				Name:        instance.Record.GetName(),
 				Leader:      instance == app.Leader,
 				Draining:    instance.Record.GetDraining(),
-				JoinTime:    timestamp(instance.Record.GetJoinedAt()),
+				JoinTime:    history.Timestamp(instance.Record.GetJoinedAt()),
 				Jobs:        int32(instance.JobCount()),
 				Shards:      held.of(instance),
 				Drained:     instance.Drained,

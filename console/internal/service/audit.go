@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/shardcron/shardcron/console/internal/access"
 	"github.com/shardcron/shardcron/proto/apipb"
-	"github.com/shardcron/shardcron/sdk"
 )
 
 const (
@@ -105,35 +103,24 @@ func show(value string) string {
 	return value
 }
 
-// clientCodes has the code for each kind of error that the client returns.
-var clientCodes = []struct {
-	kind error
-	code codes.Code
-}{
-	{sdk.ErrUnavailable, codes.Unavailable},
-	{sdk.ErrClosed, codes.Unavailable},
-	{sdk.ErrUnknownJob, codes.NotFound},
-	{sdk.ErrUnknownRun, codes.NotFound},
-	{sdk.ErrUnknownTask, codes.NotFound},
-	{sdk.ErrUnknownInstance, codes.NotFound},
-	{sdk.ErrInvalid, codes.InvalidArgument},
-	{sdk.ErrTooManyRequests, codes.ResourceExhausted},
-	{sdk.ErrNoSpace, codes.ResourceExhausted},
-	{sdk.ErrConflict, codes.Aborted},
+// details is the parts of an audit entry's detail.
+type details []string
+
+func (d *details) addf(format string, args ...any) { *d = append(*d, fmt.Sprintf(format, args...)) }
+
+func (d *details) param(param *string) {
+	if param != nil {
+		d.addf("param %s", show(*param))
+	}
 }
 
-func statusOf(err error) *status.Status {
-	if s, ok := status.FromError(err); ok {
-		return s
+func (d *details) reason(reason string) {
+	if reason != "" {
+		d.addf("reason %s", show(reason))
 	}
-	for _, c := range clientCodes {
-		if errors.Is(err, c.kind) {
-			return status.New(c.code, err.Error())
-		}
-	}
-	// The rest say what state the job, the run or etcd must be in first.
-	return status.New(codes.FailedPrecondition, err.Error())
 }
+
+func (d details) String() string { return strings.Join(d, "; ") }
 
 // ListAudit returns a page of the audit trail.
 func (s *Service) ListAudit(ctx context.Context, req *apipb.ListAuditRequest) (*apipb.ListAuditResponse, error) {

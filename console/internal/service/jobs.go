@@ -29,11 +29,7 @@ func (s *Service) GetJob(ctx context.Context, req *apipb.GetJobRequest) (*apipb.
 
 // ListJobs returns a page of jobs. It resolves the settings of those alone.
 func (s *Service) ListJobs(_ context.Context, req *apipb.ListJobsRequest) (*apipb.ListJobsResponse, error) {
-	page, err := newPager(req)
-	if err != nil {
-		return nil, err
-	}
-	apps, stale, err := s.read(req.GetApp())
+	page, apps, stale, err := s.readPage(req, req.GetApp())
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +92,7 @@ func (app appView) describeJob(j *mirror.Job) *apipb.Job {
 		out.DisabledShards = append(out.DisabledShards, int32(shard))
 	}
 	if out.State == apipb.JobState_JOB_STATE_ACTIVE {
-		out.NextFireTime = timestamp(j.Progress.GetNextFire())
+		out.NextFireTime = history.Timestamp(j.Progress.GetNextFire())
 	}
 
 	if known.err != nil {

@@ -7,11 +7,8 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-)
 
-const (
-	defaultPageSize = 100
-	maxPageSize     = 1000
+	"github.com/shardcron/shardcron/console/internal/history"
 )
 
 var errBadToken = status.Error(codes.InvalidArgument, "page_token is not a next_page_token; leave it out to start at the first page")
@@ -29,11 +26,6 @@ func (p position) compare(q position) int {
 	return cmp.Or(cmp.Compare(p.Rank, q.Rank), cmp.Compare(p.App, q.App), cmp.Compare(p.Name, q.Name), cmp.Compare(p.Number, q.Number))
 }
 
-type pagedRequest interface {
-	GetPageSize() int32
-	GetPageToken() string
-}
-
 // pager picks one page from items that are offered in order.
 type pager struct {
 	total int32 // items offered
@@ -44,11 +36,12 @@ type pager struct {
 	more  bool
 }
 
-func newPager(req pagedRequest) (*pager, error) {
-	p := &pager{room: cmp.Or(req.GetPageSize(), defaultPageSize)}
-	if p.room < 0 || p.room > maxPageSize {
-		return nil, status.Errorf(codes.InvalidArgument, "page_size is %d; use 1 to %d", p.room, maxPageSize)
+func newPager(req history.PagedRequest) (*pager, error) {
+	size, err := history.PageSize(req)
+	if err != nil {
+		return nil, err
 	}
+	p := &pager{room: size}
 	if token := req.GetPageToken(); token != "" {
 		text, err := base64.RawURLEncoding.DecodeString(token)
 		if err != nil || json.Unmarshal(text, &p.after) != nil {
@@ -56,6 +49,14 @@ func newPager(req pagedRequest) (*pager, error) {
 		}
 	}
 	return p, nil
+}
+
+// readPage starts a list of what the named app has, or all apps if the name is empty.
+func (s *Service) readPage(req history.PagedRequest, app string) (page *pager, apps []appView, stale bool, err error) {
+	if page, err = newPager(req); err == nil {
+		apps, stale, err = s.read(app)
+	}
+	return page, apps, stale, err
 }
 
 // takes counts an item, and reports whether it is on the page.

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/shardcron/shardcron/console/internal/history"
 	"github.com/shardcron/shardcron/internal/mirror"
 	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/proto/apipb"
@@ -175,7 +176,7 @@ func (s *Service) retriesOf(ctx context.Context, at runAddress) ([]*apipb.Run, e
 	}
 	var ended, unfinished []*apipb.Run
 	// All retries have the fire time of the first run.
-	req := &apipb.ListRunsRequest{App: at.app, Job: at.job, From: run.GetFireTime(), To: run.GetFireTime(), PageSize: maxPageSize}
+	req := &apipb.ListRunsRequest{App: at.app, Job: at.job, From: run.GetFireTime(), To: run.GetFireTime(), PageSize: history.MaxPageSize}
 	for more := true; more; more = req.PageToken != "" {
 		page, err := s.ListRuns(ctx, req)
 		if err != nil {

@@ -66,7 +66,7 @@ func describeRunShard(shard mirror.Shard) *apipb.RunShard {
 	case storepb.Stage_STAGE_DELEGATED: // its attempts are those of another run
 		return out
 	default:
-		out.RetryTime = timestamp(shard.Work.GetNotBefore())
+		out.RetryTime = history.Timestamp(shard.Work.GetNotBefore())
 		return out
 	}
 	attempt := &apipb.Attempt{
@@ -78,7 +78,7 @@ func describeRunShard(shard mirror.Shard) *apipb.RunShard {
 	}
 	if shard.State != mirror.Waiting {
 		// A token is the leader's clock at the dispatch. The handler's own start comes with its report.
-		attempt.StartTime = timestamp(int64(shard.Work.GetToken()))
+		attempt.StartTime = history.Timestamp(int64(shard.Work.GetToken()))
 	}
 	out.Attempts = []*apipb.Attempt{attempt}
 	return out

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -9,14 +8,10 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 
-	"github.com/shardcron/shardcron/console/internal/history"
-	"github.com/shardcron/shardcron/internal/lanes"
 	"github.com/shardcron/shardcron/internal/mirror"
 	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/proto/apipb"
-	"github.com/shardcron/shardcron/proto/storepb"
 )
 
 // A run leaves the mirror when it ends, and reaches the history a moment later.
@@ -26,9 +21,6 @@ const (
 	// listPatience is how long a list does. It can do without the newest run.
 	listPatience = 100 * time.Millisecond
 )
-
-// unfinishedToken starts the page tokens that lie among the unfinished runs.
-const unfinishedToken = "open."
 
 var errHistoryBehind = status.Error(codes.Unavailable, "the history is still catching up with etcd; try again in a moment")
 
@@ -47,81 +39,6 @@ func parseRunID(id string) (at runAddress, err error) {
 // isOver reports whether nothing more will happen to a run.
 func isOver(run *apipb.Run) bool {
 	return run.GetOutcome() != apipb.Outcome_OUTCOME_UNSPECIFIED || run.GetGap()
-}
-
-// unfinishedRun is a run, or a waiting trigger in the shape of the run that it will become.
-type unfinishedRun struct {
-	app   appView
-	job   *mirror.Job
-	run   *storepb.Run
-	param string
-}
-
-// unfinishedRuns returns those of a job, in the order in which they start.
-func (app appView) unfinishedRuns(j *mirror.Job) (runs []unfinishedRun) {
-	for _, r := range j.Progress.GetRuns() {
-		runs = append(runs, unfinishedRun{app, j, r, j.Progress.GetParams()[r.GetParam()]})
-	}
-	for _, request := range app.Waiting(j.Name) {
-		t := request.Request.GetTrigger()
-		r := &storepb.Run{
-			Source: storepb.Source_SOURCE_REQUEST, Name: request.Name, Alias: t.GetAlias(), FireTime: t.GetFireTime(),
-			Parent: t.GetParent(), Lineage: t.GetResumes(),
-		}
-		runs = append(runs, unfinishedRun{app, j, r, t.GetParam()})
-	}
-	return runs
-}
-
-// unfinishedRunsOf also serves for a job that nobody has declared, which a step may wait for.
-func (app appView) unfinishedRunsOf(job string) []unfinishedRun {
-	return app.unfinishedRuns(cmp.Or(app.Known(job), &mirror.Job{Name: job}))
-}
-
-func (app appView) findUnfinished(at runAddress) *unfinishedRun {
-	for _, u := range app.unfinishedRunsOf(at.job) {
-		if u.run.Label() == at.name {
-			return &u
-		}
-	}
-	return nil
-}
-
-func (u unfinishedRun) describe() *apipb.Run {
-	out := history.DescribeRun(u.app.App, u.job.Name, u.run)
-	out.Param = u.param
-	if failure := u.job.Progress.GetLastFailure(); failure != nil && failure.GetRun() == u.run.Label() {
-		out.Failure = lastFailure(u.app.App, u.job)
-	}
-	switch {
-	case u.run.Queued() && u.job.Declared != nil:
-		out.Shape = u.app.shape(u.job)
-	case out.Shape == apipb.Shape_SHAPE_MAP, out.Shape == apipb.Shape_SHAPE_TASKS:
-		out.Running, out.Phase = u.activity()
-	}
-	return out
-}
-
-// activity returns how many shards are dispatched, and the call of a map that has its turn.
-func (u unfinishedRun) activity() (running int32, phase string) {
-	for index, chunk := range u.job.Chunks {
-		for _, work := range chunk.GetWork() {
-			switch {
-			case work.GetRun() != u.run.GetId():
-			case index == lanes.ListenerChunk:
-				for call := range lanes.Shards(index, work.GetLanes()&(lanes.Split|lanes.Reduce)) {
-					phase = lanes.Name(call)
-				}
-			case work.GetStage() == storepb.Stage_STAGE_DISPATCHED:
-				running += int32(lanes.Count(work.GetLanes()))
-			}
-		}
-	}
-	return running, phase
-}
-
-func (u unfinishedRun) position() position {
-	return position{Rank: -u.run.GetFireTime(), App: u.app.App, Name: u.job.Name + ":" + u.run.Label()}
 }
 
 // awaitCopy reports whether the history has come to hold all that had ended in these snapshots.
@@ -198,71 +115,4 @@ func (s *Service) describeUnfinished(ctx context.Context, u *unfinishedRun) *api
 		}
 	}
 	return run
-}
-
-// ListRuns returns a page of the unfinished runs, and after them of the history.
-func (s *Service) ListRuns(ctx context.Context, req *apipb.ListRunsRequest) (*apipb.ListRunsResponse, error) {
-	if req.GetJob() != "" && req.GetApp() == "" {
-		return nil, status.Error(codes.InvalidArgument, "job is set and app is not; set both, or app alone")
-	}
-	after, amongUnfinished := strings.CutPrefix(req.GetPageToken(), unfinishedToken)
-	if after != "" && !amongUnfinished {
-		return s.history.ListRuns(ctx, req)
-	}
-	req = proto.CloneOf(req)
-	req.PageToken = after
-	page, err := newPager(req)
-	if err != nil {
-		return nil, err
-	}
-	// The history also answers while etcd has not been read, and for an app that etcd has lost.
-	apps, stale, _ := s.read(req.GetApp())
-	var runs []*apipb.Run
-	for _, u := range matchingUnfinished(apps, req) {
-		if page.takes(u.position()) {
-			runs = append(runs, u.describe())
-		}
-	}
-	if page.room == 0 {
-		return &apipb.ListRunsResponse{Runs: runs, NextPageToken: unfinishedToken + page.last.token()}, nil
-	}
-
-	if !stale {
-		snapshots := make([]*mirror.Snapshot, len(apps))
-		for i, app := range apps {
-			snapshots[i] = app.Snapshot
-		}
-		s.awaitCopy(ctx, listPatience, snapshots...)
-	}
-	req.PageToken, req.PageSize = "", page.room
-	out, err := s.history.ListRuns(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	// One that has ended since the mirror was read is listed as it ended.
-	runs = slices.DeleteFunc(runs, func(open *apipb.Run) bool {
-		return slices.ContainsFunc(out.Runs, func(r *apipb.Run) bool { return r.Id == open.Id && proto.Equal(r.FireTime, open.FireTime) })
-	})
-	out.Runs = append(runs, out.Runs...)
-	return out, nil
-}
-
-// matchingUnfinished returns the unfinished runs that a list shows, newest first.
-func matchingUnfinished(apps []appView, req *apipb.ListRunsRequest) (found []unfinishedRun) {
-	if len(req.GetOutcomes()) > 0 {
-		return nil
-	}
-	for _, app := range apps {
-		for _, j := range app.Jobs {
-			if req.GetJob() == "" || req.GetJob() == j.Name {
-				found = append(found, app.unfinishedRuns(j)...)
-			}
-		}
-	}
-	found = slices.DeleteFunc(found, func(u unfinishedRun) bool {
-		fire := time.UnixMicro(u.run.GetFireTime())
-		return req.From != nil && fire.Before(req.From.AsTime()) || req.To != nil && fire.After(req.To.AsTime())
-	})
-	slices.SortFunc(found, func(a, b unfinishedRun) int { return a.position().compare(b.position()) })
-	return found
 }

@@ -188,11 +188,3 @@ func (s *Service) isLoaded() bool {
 	}
 	return s.loaded
 }
-
-// timestamp converts a stored time, in which 0 means none.
-func timestamp(micros int64) *timestamppb.Timestamp {
-	if micros == 0 {
-		return nil
-	}
-	return timestamppb.New(time.UnixMicro(micros))
-}

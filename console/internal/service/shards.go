@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/shardcron/shardcron/console/internal/history"
 	"github.com/shardcron/shardcron/internal/mirror"
 	"github.com/shardcron/shardcron/internal/store"
 	"github.com/shardcron/shardcron/proto/apipb"
@@ -61,9 +62,9 @@ func describeShard(app *mirror.Snapshot, j *mirror.Job, shard mirror.Shard) *api
 		return out
 	}
 	out.RunId = store.RunID(app.App, j.Name, j.RunName(shard.Work.GetRun()))
-	out.FireTime = timestamp(j.Run(shard.Work.GetRun()).GetFireTime())
+	out.FireTime = history.Timestamp(j.Run(shard.Work.GetRun()).GetFireTime())
 	if shard.State == mirror.Retrying {
-		out.RetryTime = timestamp(shard.Work.GetNotBefore())
+		out.RetryTime = history.Timestamp(shard.Work.GetNotBefore())
 	}
 	if h := shard.Headway; h != nil {
 		out.Progress = &apipb.Progress{Done: h.GetDone(), Total: h.GetTotal()}

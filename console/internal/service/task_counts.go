@@ -10,7 +10,8 @@ import (
 
 const (
 	// A queue is read to be counted. A count that took longer than slowCount is
-	// kept for countRest times as long, however many pages are open.
+	// kept for countRest times as long, however many pages are open, or until
+	// this console changes a task.
 	slowCount = 20 * time.Millisecond
 	countRest = 20
 	// maxCountAge bounds that, since a count is also slow while etcd elects a leader.

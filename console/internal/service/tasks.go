@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/shardcron/shardcron/console/internal/access"
+	"github.com/shardcron/shardcron/console/internal/history"
 	"github.com/shardcron/shardcron/proto/apipb"
 	"github.com/shardcron/shardcron/sdk"
 )
@@ -73,7 +74,7 @@ func (s *Service) GetTask(ctx context.Context, req *apipb.TaskRequest) (*apipb.T
 
 // ListTasks returns a page of a job's tasks in one state, without their payloads.
 func (s *Service) ListTasks(ctx context.Context, req *apipb.ListTasksRequest) (*apipb.ListTasksResponse, error) {
-	page, err := newPager(&apipb.ListTasksRequest{PageSize: req.GetPageSize()})
+	size, err := history.PageSize(req)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +88,7 @@ func (s *Service) ListTasks(ctx context.Context, req *apipb.ListTasksRequest) (*
 	}
 	var found sdk.TaskPage
 	err = s.askEtcd(ctx, req, func(ctx context.Context, address string) (err error) {
-		found, err = s.client.ListTasks(ctx, address, sdk.TaskQuery{State: state, After: string(after), Limit: min(int(page.room), sdk.MaxTaskPage)})
+		found, err = s.client.ListTasks(ctx, address, sdk.TaskQuery{State: state, After: string(after), Limit: min(int(size), sdk.MaxTaskPage)})
 		return err
 	})
 	if err != nil {
@@ -204,5 +205,6 @@ func (s *Service) RetryTask(ctx context.Context, req *apipb.TaskRequest) (*apipb
 
 func (s *Service) changeTasks(ctx context.Context, entry *apipb.AuditEntry, do func(ctx context.Context, address string) error) error {
 	defer s.changed.Raise() // no mirror watches the queue, and open pages show it
+	defer s.taskCounts.Delete(entry.App + "/" + entry.Job)
 	return s.actOnJob(ctx, entry, do)
 }

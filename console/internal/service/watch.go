@@ -85,15 +85,7 @@ type sender[Response any] interface {
 func watch[Request any, Response proto.Message](
 	s *Service, req Request, stream sender[Response], list func(context.Context, Request) (Response, error),
 ) error {
-	var sent proto.Message
-	return s.Follow(stream.Context(), func() error {
-		page, err := list(stream.Context(), req)
-		if err != nil || proto.Equal(sent, page) {
-			return err
-		}
-		sent = page
-		return stream.Send(page)
-	})
+	return watchToEnd(s, req, stream, list, func(Response) bool { return false })
 }
 
 // WatchApps follows a page of ListApps.

@@ -23,6 +23,8 @@ func (l *locale) templateFuncs() template.FuncMap {
 		"bytes":       func(n int32) string { return humanize.IBytes(uint64(n)) },
 		"taskURL":     taskURL,
 		"ended":       ended,
+		"failures":    failures,
+		"where":       l.where,
 		"skew":        l.skew,
 		"moment":      l.momentIn,
 		"words":       func(value fmt.Stringer) string { return l.t(words(value)) },
@@ -75,6 +77,27 @@ func (l *locale) part(shard int32, shape apipb.Shape) string {
 		return l.t("Subtask %d", shard)
 	}
 	return l.t("Shard %d", shard)
+}
+
+// where names what failed in a run of this shape, and on which instance.
+func (l *locale) where(f *apipb.Failure, shape apipb.Shape) string {
+	what := l.part(f.GetShard(), shape)
+	switch {
+	case f.GetListener() == "split":
+		what = l.t("Split")
+	case f.GetListener() == "reduce":
+		what = l.t("Reduce")
+	case f.GetListener() != "":
+		what = l.t("The %s listener", f.GetListener())
+	case f.GetTask() != "":
+		what = l.t("Task %s", f.GetTask())
+	case f.GetStep() != "":
+		what = l.t("Step %s", f.GetStep())
+	}
+	if f.GetInstance() == "" {
+		return what
+	}
+	return l.t("%s on %s", what, f.GetInstance())
 }
 
 // away reports whether a shard runs elsewhere than on its owner.

@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/shardcron/shardcron/proto/apipb"
 )
 
 const (
-	shardsPerPage = 100
-	// maxCellsInMap is the most shards that a job's map shows singly.
-	maxCellsInMap = 256
-	recentRuns    = 6
+	recentRuns = 6
 	// maxPageSize is the API's.
 	maxPageSize = 1000
 )
@@ -43,7 +39,7 @@ type jobPage struct {
 	Folded *block
 	// Counts is the whole job's, whatever the page shows of it.
 	Counts []stateCount
-	Shards []*apipb.Assignment
+	Shards []cell
 	// State and From are the filters, as the URL has them.
 	State, From string
 	Paging      paging
@@ -171,50 +167,4 @@ func jobActions(j *apipb.Job) []form {
 		forms = append(forms, deleteJob.onJob(j))
 	}
 	return forms
-}
-
-// addShards fills in the list of shards, and the map.
-func (s *Site) addShards(r *http.Request, into *page, p *jobPage) error {
-	p.State, p.From = r.FormValue("state"), typed(r, "from")
-	req := &apipb.ListAssignmentsRequest{App: p.Job.GetApp(), Job: p.Job.GetName(), PageSize: shardsPerPage, PageToken: r.FormValue("page")}
-	from, err := into.shardField(r, "from")
-	if err != nil {
-		return err
-	}
-	state, known := apipb.ShardState_value["SHARD_STATE_"+strings.ToUpper(cmp.Or(p.State, "unspecified"))]
-	if !known {
-		return invalid(into.t("%s is %.40q; choose one on the page.", "state", p.State))
-	}
-	req.FromShard, req.State = *cmp.Or(from, new(int32)), apipb.ShardState(state)
-	list, err := s.API.ListAssignments(r.Context(), req)
-	if err != nil {
-		return err
-	}
-	p.Shards = list.GetAssignments()
-	p.Paging = newPaging(into.Self, req.GetPageToken(), list.GetNextPageToken()).counted(len(p.Shards), into.count(list.GetTotalSize(), "shard"))
-
-	var held []*apipb.ShardCounts
-	for _, h := range p.Job.GetHoldings() {
-		held = append(held, h.GetShards())
-	}
-	p.Counts = stateCounts(held...)
-	mapped, err := s.mapShards(r, p.Job, min(req.GetFromShard(), max(0, p.Job.GetShards()-1))/mapShards*mapShards)
-	p.Holders = holders(p.Job, mapped)
-	if p.Job.GetShards() > maxCellsInMap && len(mapped) > 0 {
-		p.Folded = &block{First: mapped[0].GetShard(), Last: mapped[len(mapped)-1].GetShard()}
-		fold(p.Holders, p.Folded.First, p.Folded.Last)
-	}
-	return err
-}
-
-func (s *Site) mapShards(r *http.Request, j *apipb.Job, from int32) (shards []*apipb.Assignment, err error) {
-	for token := ""; ; {
-		list, err := s.API.ListAssignments(r.Context(), &apipb.ListAssignmentsRequest{
-			App: j.GetApp(), Job: j.GetName(), FromShard: from, PageSize: maxPageSize, PageToken: token,
-		})
-		shards, token = append(shards, list.GetAssignments()...), list.GetNextPageToken()
-		if token == "" || len(shards) >= mapShards {
-			return shards, err
-		}
-	}
 }

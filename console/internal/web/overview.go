@@ -137,7 +137,7 @@ func newTrouble(into *page, j *apipb.Job) trouble {
 	last := j.GetLastRun()
 	t := trouble{
 		Job:      j,
-		Failed:   j.GetLastFailure() != nil && (j.GetLastFailure().GetRunId() == last.GetId() || last.GetFailed()+last.GetLost() > 0),
+		Failed:   j.GetLastFailure() != nil && (j.GetLastFailure().GetRunId() == last.GetId() || failures(last) > 0),
 		Editable: into.Status.GetOperator() && j.GetFault() != "",
 	}
 	var forms []form
@@ -179,7 +179,7 @@ func (s *Site) newJobTable(r *http.Request, into *page, address string, req *api
 	list, err := s.API.ListJobs(r.Context(), req)
 	var table jobTable
 	for _, j := range list.GetJobs() {
-		row := s.newJobRow(r, j)
+		row := s.newJobRow(r, into, j)
 		row.WithApp = into.Overview.Search != ""
 		table.Rows = append(table.Rows, row)
 	}
@@ -187,16 +187,17 @@ func (s *Site) newJobTable(r *http.Request, into *page, address string, req *api
 	return table, err
 }
 
-func (s *Site) newJobRow(r *http.Request, j *apipb.Job) jobRow {
+func (s *Site) newJobRow(r *http.Request, into *page, j *apipb.Job) jobRow {
 	if j.GetShape() != apipb.Shape_SHAPE_UNSPECIFIED {
 		return jobRow{Job: j, Open: s.openRun(r, j)}
 	}
-	var shards *apipb.ListAssignmentsResponse
+	var shards []cell
 	if j.GetShards() <= maxCellsInRow {
 		// If the job has just gone, its row shows the counts this one last time.
-		shards, _ = s.API.ListAssignments(r.Context(), &apipb.ListAssignmentsRequest{App: j.GetApp(), Job: j.GetName()})
+		list, _ := s.API.ListAssignments(r.Context(), &apipb.ListAssignmentsRequest{App: j.GetApp(), Job: j.GetName()})
+		shards = cells(list.GetAssignments(), s.lastFailures(r, into, j))
 	}
-	row := jobRow{Job: j, Holders: holders(j, shards.GetAssignments())}
+	row := jobRow{Job: j, Holders: holders(j, shards)}
 	if extra := len(row.Holders) - maxHolders; extra > 0 {
 		// The last row stays, since that is where the unassigned shards are.
 		row.Holders = append(row.Holders[:maxHolders-1], row.Holders[len(row.Holders)-1])

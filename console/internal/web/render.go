@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/grpc/codes"
@@ -48,6 +49,8 @@ type page struct {
 
 	code     int
 	redirect string
+	// failuresDeadline is shared by all the maps on the page.
+	failuresDeadline time.Time
 }
 
 // loader fills in the part of a page that its request asks for.

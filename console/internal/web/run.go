@@ -67,8 +67,11 @@ type logLine struct {
 // canRetry is false for other shapes: a map's payloads are gone, a task is
 // retried by its key, and a workflow is resumed.
 func canRetry(run *apipb.Run) bool {
-	return run.GetShape() == apipb.Shape_SHAPE_UNSPECIFIED && run.GetEndTime() != nil && run.GetFailed()+run.GetLost()+run.GetCancelled() > 0
+	return run.GetShape() == apipb.Shape_SHAPE_UNSPECIFIED && run.GetEndTime() != nil && failures(run)+run.GetCancelled() > 0
 }
+
+// failures is how many of a run's shards failed or were lost.
+func failures(run *apipb.Run) int32 { return run.GetFailed() + run.GetLost() }
 
 // ended is how many of a run's shards have an outcome.
 func ended(run *apipb.Run) int32 {

@@ -12,20 +12,37 @@ const (
 	mapShards  = 10_000
 )
 
+type shardSet map[int32]bool
+
+// cell is one shard in a map.
+type cell struct {
+	*apipb.Assignment
+	// Failed is set if it is idle, and failed or was lost in the job's last run.
+	Failed bool
+}
+
+func cells(shards []*apipb.Assignment, failed shardSet) []cell {
+	all := make([]cell, len(shards))
+	for i, shard := range shards {
+		all[i] = cell{shard, shard.GetState() == apipb.ShardState_SHARD_STATE_IDLE && failed[shard.GetShard()]}
+	}
+	return all
+}
+
 // holder is one row of a shard map.
 type holder struct {
 	// Instance is nil in the row of unassigned shards.
 	Instance *apipb.InstanceRef
 	Counts   *apipb.ShardCounts
 	// Shards is those of its shards that the page shows singly.
-	Shards []*apipb.Assignment
+	Shards []cell
 	// Lent is the shards that it owns and that run elsewhere.
-	Lent []*apipb.Assignment
+	Lent []cell
 	// Blocks is its row in the map of a job with too many shards to show singly.
 	Blocks []block
 }
 
-func holders(j *apipb.Job, shards []*apipb.Assignment) []holder {
+func holders(j *apipb.Job, shards []cell) []holder {
 	var rows []holder
 	for _, h := range j.GetHoldings() {
 		rows = append(rows, holder{Instance: h.GetInstance(), Counts: h.GetShards()})
@@ -40,7 +57,7 @@ func holders(j *apipb.Job, shards []*apipb.Assignment) []holder {
 	for _, shard := range shards {
 		row := rowOf(shard.GetHolder())
 		row.Shards = append(row.Shards, shard)
-		if away(shard) && shard.GetOwner() != nil {
+		if away(shard.Assignment) && shard.GetOwner() != nil {
 			row = rowOf(shard.GetOwner())
 			row.Lent = append(row.Lent, shard)
 		}
@@ -80,6 +97,8 @@ type block struct {
 	// State is the most urgent of their states, and InState how many are in it.
 	State          apipb.ShardState
 	Count, InState int32
+	// Failed is how many are idle after a failure.
+	Failed int32
 	// Moved is set if one has failed over, or runs elsewhere than on its owner.
 	Moved bool
 }
@@ -106,13 +125,16 @@ func fold(rows []holder, first, last int32) {
 	}
 }
 
-func (b *block) add(shard *apipb.Assignment) {
+func (b *block) add(shard cell) {
 	if slices.Index(urgency, shard.GetState()) > slices.Index(urgency, b.State) {
 		b.State, b.InState = shard.GetState(), 0
 	}
 	if shard.GetState() == b.State {
 		b.InState++
 	}
+	if shard.Failed {
+		b.Failed++
+	}
 	b.Count++
-	b.Moved = b.Moved || away(shard) || shard.GetFailovers() > 0
+	b.Moved = b.Moved || away(shard.Assignment) || shard.GetFailovers() > 0
 }

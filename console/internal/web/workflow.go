@@ -182,7 +182,7 @@ func (s *Site) loadWorkflows(r *http.Request, into *page) error {
 	}
 	p := &workflowsPage{Scope: f}
 	for _, j := range list.GetJobs() {
-		row := workflowRow{s.newJobRow(r, j), into.offer(triggerWhole.onJob(j), pauseOrResume(j))}
+		row := workflowRow{s.newJobRow(r, into, j), into.offer(triggerWhole.onJob(j), pauseOrResume(j))}
 		row.WithApp = true
 		p.Rows = append(p.Rows, row)
 	}

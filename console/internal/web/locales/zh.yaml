@@ -174,6 +174,7 @@ No shard to show.: 没有可显示的分片。
 "owned by %s": "归属 %s"
 "attempt %d": "第 %d 次尝试"
 "Shard %d is owned here, and runs on %s": "分片 %d 归属此实例，正在 %s 上运行"
+failed in the last run: 上次运行失败
 failed over to here: 失效转移到此实例
 owned here, runs elsewhere: 归属此实例，在别处运行
 not on its owner: 不在归属实例上
@@ -194,8 +195,8 @@ failed or retried: 失败或重试过
 Last lines of its log: 日志的最后几行
 It has not started yet.: 尚未开始。
 "Next attempt:": 下次尝试：
-No shard has failed or needed a second attempt.: 没有分片失败或重试。
-No shard of this run started.: 此次运行没有启动任何分片。
+Nothing has failed or needed a second attempt.: 没有失败或重试的记录。
+Nothing started in this run.: 此次运行没有开始任何执行。
 The run waits for its turn.: 此次运行正在排队。
 Log: 日志
 From the start: 从头查看
@@ -344,6 +345,9 @@ Latest run: 最近一次运行
 Phases: 阶段
 Split: 拆分
 Subtasks: 子任务
+Subtask: 子任务
+all subtasks: 全部子任务
+Show subtasks by state: 按状态显示子任务
 Reduce: 归约
 It did not run.: 未运行。
 There are none.: 没有子任务。
