@@ -89,6 +89,8 @@ type usage struct {
 	Resident int64 // bytes, at the end
 	Attempts int
 	WorstLag time.Duration
+	// Skipped counts the leader's skips of a fire, or of some of its shards. Those have no lag.
+	Skipped int64
 }
 
 // child is the inside of a process of executors.
@@ -150,6 +152,7 @@ func (c *child) run(ctx context.Context, instance int) (err error) {
 	leads := make(chan struct{})
 	markLeading := sync.OnceFunc(func() { close(leads) })
 	cfg.Listeners.Leadership = func(bool) { markLeading() }
+	cfg.Listeners.Skipped = c.noteSkip
 	executor, err := sdk.New(cfg)
 	if err != nil {
 		return err
@@ -188,6 +191,12 @@ func (c *child) handle(_ context.Context, s sdk.Shard) error {
 	defer c.mu.Unlock()
 	c.used.Attempts, c.used.WorstLag = c.used.Attempts+1, max(c.used.WorstLag, now.Sub(s.FireTime))
 	return nil
+}
+
+func (c *child) noteSkip(s sdk.Skip) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.used.Skipped += s.Count
 }
 
 func (c *child) sendUsage() error {

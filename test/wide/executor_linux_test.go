@@ -101,7 +101,7 @@ func BenchmarkJoin(b *testing.B) {
 	const processes = 3
 	for _, crowd := range []int{30, 300} {
 		b.Run(fmt.Sprint(crowd), func(b *testing.B) {
-			t := timings{}
+			t, skipped := timings{}, int64(0)
 			for b.Loop() {
 				withRig(b, func(r *rig) {
 					s := setup{Jobs: 1000, Shards: 10, Cron: everySecond}
@@ -117,10 +117,13 @@ func BenchmarkJoin(b *testing.B) {
 					led := leader.usage()
 					t.add("leader-cpu", led.CPU)
 					time.Sleep(2 * time.Second) // the newcomers' first fires
-					t.add("lag", max(led.WorstLag, r.usage().WorstLag))
+					after := r.usage()
+					t.add("lag", max(led.WorstLag, after.WorstLag))
+					skipped += led.Skipped + after.Skipped
 				})
 			}
 			t.report(b, 50)
+			b.ReportMetric(float64(skipped)/float64(b.N), "skips")
 		})
 	}
 }

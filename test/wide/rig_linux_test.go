@@ -125,6 +125,7 @@ func (r *rig) usage() (all usage) {
 	for _, e := range r.executors {
 		u := e.usage()
 		all.CPU, all.Attempts, all.WorstLag = all.CPU+u.CPU, all.Attempts+u.Attempts, max(all.WorstLag, u.WorstLag)
+		all.Skipped += u.Skipped
 	}
 	return all
 }
