@@ -6,6 +6,7 @@ import (
 	"html"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 )
 
@@ -39,11 +40,12 @@ func (h HTTP) secrets(u *url.URL) (secrets []string) {
 		add(shortestSecret, path)
 		add(shortestPathKey, strings.Split(path, "/")...)
 	}
-	add(shortestSecret, u.RawQuery)
-	for pair := range strings.SplitSeq(u.RawQuery, "&") {
-		raw := pair[strings.Index(pair, "=")+1:]
-		decoded, _ := url.QueryUnescape(raw)
-		add(shortestSecret, raw, decoded)
+	add(shortestSecret, formValues(u.RawQuery)...)
+	add(shortestSecret, formValues(h.Body)...)
+	for _, text := range jsonText.FindAllStringSubmatch(h.Body, -1) {
+		if isKey := text[2] != ""; !isKey {
+			add(shortestSecret, text[1])
+		}
 	}
 	for name, value := range h.Headers {
 		switch http.CanonicalHeaderKey(name) {
@@ -54,6 +56,19 @@ func (h HTTP) secrets(u *url.URL) (secrets []string) {
 		}
 	}
 	return secrets
+}
+
+var jsonText = regexp.MustCompile(`"((?:[^"\\]|\\.)*)"(\s*:)?`)
+
+// formValues returns a query or a form, and each of its values as sent and as meant.
+func formValues(form string) []string {
+	values := []string{form}
+	for pair := range strings.SplitSeq(form, "&") {
+		raw := pair[strings.Index(pair, "=")+1:]
+		decoded, _ := url.QueryUnescape(raw)
+		values = append(values, raw, decoded)
+	}
+	return values
 }
 
 // excerpt returns the start of a text, with *** for each secret. They are found

@@ -256,6 +256,15 @@ func TestSecretsInTheURLAndHeadersStayOutOfErrors(t *testing.T) {
 	}
 }
 
+func TestSecretsInTheBodyStayOutOfErrors(t *testing.T) {
+	address := httpEndpoint(t, func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "bad token SECRET/1", http.StatusForbidden)
+	})
+	for _, body := range []string{"a=1&token=SECRET%2F1", `{"login": {"token": "SECRET/1"}}`, "SECRET/1"} {
+		wantError(t, sdk.HTTP{URL: address, Body: body}.Run(t.Context(), sdk.Shard{}), "bad token ***")
+	}
+}
+
 func TestBadHTTPSettingsAreRefusedWithoutQuotingThem(t *testing.T) {
 	executor, err := sdk.New(sdk.Config{App: "billing", Logger: quiet})
 	must(t, err)
