@@ -78,7 +78,9 @@ func TestBatchesOfUpToMaxOpsCommitOnADefaultEtcd(t *testing.T) {
 		for i := range ops - 1 { // one is the sequence key's
 			b.Mail = append(b.Mail, Mail{Instance: InstanceID(i + 1), Inbox: anyRecord})
 		}
-		must(t, term.Commit(t.Context(), b))
+		// Not Commit, whose deadline would make this a test of the machine's speed.
+		_, err := term.client.Txn(t.Context()).Then(nest(term.operations(b))...).Commit()
+		must(t, err)
 		if want += len(b.Mail); count(t, app, inboxDir) != want {
 			t.Errorf("after %d operations there are %d inbox records, want %d", ops, count(t, app, inboxDir), want)
 		}
