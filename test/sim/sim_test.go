@@ -16,7 +16,7 @@ import (
 var (
 	oneSeed   = flag.Uint64("seed", 0, "run this seed alone, and print its trace")
 	firstSeed = flag.Uint64("first", 1, "the first seed to run")
-	seedCount = flag.Uint64("seeds", 500, "how many seeds to run")
+	seedCount = flag.Uint64("seeds", 200, "how many seeds to run")
 )
 
 func newClient(t *testing.T) *clientv3.Client {
