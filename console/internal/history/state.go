@@ -8,7 +8,6 @@ import (
 
 // State is a value that the consoles of one database share. It is never pruned.
 type State struct {
-	Key   string
 	Value []byte
 	// Version is 0 if the key is absent. No version comes twice, even after a delete.
 	Version int64
@@ -24,7 +23,7 @@ func (db *DB) GetState(ctx context.Context, name string) (state State, err error
 }
 
 func (s session) state(name string) (State, error) {
-	state := State{Key: name}
+	var state State
 	err := s.row(`SELECT version, value FROM state WHERE name = ?`, []byte(name)).Scan(&state.Version, &state.Value)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = nil
