@@ -3,8 +3,6 @@ package sdk
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"time"
 
 	"github.com/shardcron/shardcron/internal/lanes"
@@ -54,7 +52,7 @@ func (in *instance) run(a *worker.Attempt, runID string, r *registered) {
 	returned := worker.Return{Ending: storepb.Ending_ENDING_FAILED, Error: "the handler called runtime.Goexit"}
 	defer func() {
 		if p := recover(); p != nil {
-			returned.Error = fmt.Sprintf("panic: %v\n%s", p, debug.Stack())
+			returned.Error = describePanic(p)
 		}
 		endSpan(span, in.conclude(a, returned))
 	}()

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -127,7 +126,7 @@ func (f *flow[T]) work(ctx context.Context, work *fetched[T]) {
 	returned := false
 	defer func() {
 		if p := recover(); p != nil {
-			f.fail(fmt.Errorf("process: panic: %v\n%s", p, debug.Stack()))
+			f.fail(errors.New("process: " + describePanic(p)))
 		} else if !returned {
 			f.fail(errors.New("process: it called runtime.Goexit"))
 		}
