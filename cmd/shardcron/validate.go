@@ -22,21 +22,26 @@ import (
 
 func validateCommand() *cobra.Command {
 	var file string
-	var asJSON bool
+	var asJSON, forAgent bool
 	cmd := &cobra.Command{
 		Use:   "validate -f FILE",
 		Short: "Check a config file, without etcd",
 		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return validate(file, asJSON) },
+		RunE:  func(*cobra.Command, []string) error { return validate(file, asJSON, forAgent) },
 	}
 	cmd.Flags().StringVarP(&file, "file", "f", "", "the YAML `file` to check")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the jobs and workflows as JSON, with their defaults filled in")
+	cmd.Flags().BoolVar(&forAgent, "agent", false, "also refuse what an agent would: no jobs, or a job with no script or http")
 	_ = cmd.MarkFlagRequired("file") // fails only for a flag that does not exist
 	return cmd
 }
 
-func validate(file string, asJSON bool) error {
-	cfg, err := sdk.LoadConfig(file)
+func validate(file string, asJSON, forAgent bool) error {
+	load := sdk.LoadConfig
+	if forAgent {
+		load = loadAgentFile
+	}
+	cfg, err := load(file)
 	if err != nil {
 		return inputError{err}
 	}

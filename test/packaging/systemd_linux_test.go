@@ -35,11 +35,14 @@ func TestTheUnitStartsReloadsAndStopsAnAgent(t *testing.T) {
 			"jobs: {tell: {every: 1s, script: {shell: 'echo $PPID > pid; echo "+word+" > word'}}}\n")
 	}
 
-	write(t, file, "app: [")
 	final, err := strconv.Atoi(strings.Join(unit["RestartPreventExitStatus"], " "))
 	must(t, err)
-	cmdtest.Start(t, command(unit["ExecStart"][0])...).AwaitExit(final)
-	cmdtest.Start(t, command(unit["ExecReload"][0])...).AwaitExit(final)
+	// The last two would do for a service that embeds the SDK.
+	for _, bad := range []string{"app: [", "app: a", "{app: a, jobs: {scriptless: {every: 1s}}}"} {
+		write(t, file, bad)
+		cmdtest.Start(t, command(unit["ExecStart"][0])...).AwaitExit(final)
+		cmdtest.Start(t, command(unit["ExecReload"][0])...).AwaitExit(final)
+	}
 
 	declare("before")
 	agent := cmdtest.Start(t, command(unit["ExecStart"][0])...)
