@@ -141,4 +141,4 @@ issues:
 
 run:
   allow-parallel-runners: true
-  build-tags: [browser, postgres]
+  build-tags: [browser, packaging, postgres]

@@ -34,13 +34,13 @@ dist: ## Build archives and checksums in dist/; takes PLATFORMS and VERSION
 	go run ./internal/release/pack -version "$(VERSION)" $(PACKFLAGS) $(PLATFORMS)
 
 dist-check: ## Check that the Linux archive is static, reproducible and runs jobs
-	go test -count=1 -timeout 30m -v ./test/packaging -release
+	go test -count=1 -timeout 30m -v -tags packaging ./test/packaging -release
 
 dev: ## Run etcd, the console and demo jobs in one process
 	go run ./cmd/shardcron dev
 
-test: ## Run every test under the race detector; needs Chromium and PostgreSQL
-	.ci/with-postgres go test -race -tags browser,postgres ./...
+test: ## Run every test under the race detector; needs git, Chromium and PostgreSQL
+	.ci/with-postgres go test -race -tags browser,packaging,postgres ./...
 
 e2e: ## Run the tests with real processes, showing each
 	go test -race -count=1 -v ./test/e2e
@@ -63,7 +63,7 @@ generate: $(BUF) $(PROTOC_GO) $(PROTOC_GRPC) $(PROTOC_JSON) $(PROTOC_SPEC) ## Re
 
 verify: ## Build, vet, lint and test, as CI does; changes no source file
 	go build ./...
-	go vet -tags browser,postgres ./...
+	go vet -tags browser,packaging,postgres ./...
 	@$(MAKE) --no-print-directory lint test
 
 bench: ## Measure three executors under load; BENCH holds the flags

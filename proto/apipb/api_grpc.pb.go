@@ -75,7 +75,7 @@ const (
 // most 1,000. Pass `next_page_token` as `page_token` to get the next one.
 //
 // A watch takes the request of its list. It sends that page at once, and again
-// whenever it differs, at most four times a second. States in between are left
+// whenever it differs, soon at most four times a second. States in between are left
 // out, so a slow reader is never behind by more than what is in transit.
 //
 // All calls but GetStatus fail with UNAVAILABLE until the console has read
@@ -648,7 +648,7 @@ func (c *consoleClient) RetryTask(ctx context.Context, in *TaskRequest, opts ...
 // most 1,000. Pass `next_page_token` as `page_token` to get the next one.
 //
 // A watch takes the request of its list. It sends that page at once, and again
-// whenever it differs, at most four times a second. States in between are left
+// whenever it differs, soon at most four times a second. States in between are left
 // out, so a slow reader is never behind by more than what is in transit.
 //
 // All calls but GetStatus fail with UNAVAILABLE until the console has read
