@@ -129,7 +129,7 @@ Shards by instance: 各实例的分片
 "Shard %d": "分片 %d"
 "The %s listener": "%s 监听器"
 "%s on %s": "%s（实例 %s）"
-Run and log: 运行与日志
+View run: 查看运行
 
 # A job
 "It cannot fire:": 无法触发：
@@ -310,7 +310,7 @@ on failure: 失败时
 always: 总是
 latest run: 最近一次运行
 as declared: 声明的结构
-Run and steps: 运行与步骤
+View steps: 查看步骤
 Show steps by state: 按状态显示步骤
 Show it in the graph: 在图中显示
 No step to show.: 没有可显示的步骤。
