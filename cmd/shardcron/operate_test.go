@@ -3,11 +3,25 @@
 package main
 
 import (
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/shardcron/shardcron/cmd/shardcron/internal/remote"
 )
+
+func TestDeletingAnOfflineAppsJobSaysThatItWaits(t *testing.T) {
+	etcd := startShop(t).etcd
+	agent := startReloadingAgent(t, etcd, "{app: gone, jobs: {old: {script: {shell: 'true'}}}}")
+	awaitSays(t, `gone/old +active`, "job", "list")
+	agent.Signal(os.Interrupt)
+	agent.AwaitExit(0)
+	awaitSays(t, `gone/old +offline`, "job", "list")
+	says(t, `the deletion waits until its app has a live instance`, "job", "delete", "gone/old")
+
+	startReloadingAgent(t, etcd, "{app: gone, jobs: {new: {script: {shell: 'true'}}}}")
+	awaitSays(t, `^JOB.*\ngone/new .*\n$`, "job", "list", "--app", "gone")
+}
 
 // The subtests share one cluster, and each leaves its jobs fit for the others.
 func TestOperatingJobs(t *testing.T) {

@@ -40,10 +40,16 @@ func resume(ctx context.Context, s *session, job remote.Address, _ []string) err
 
 func deleteJob(ctx context.Context, s *session, job remote.Address, _ []string) error {
 	done, err := s.api.DeleteJob(ctx, job.JobRequest())
-	if err == nil {
+	if err != nil {
+		return err
+	}
+	// A leader does the deleting, and an app with no instance has none.
+	if left, err := s.api.GetJob(ctx, job.JobRequest()); err == nil && left.GetState() == apipb.JobState_JOB_STATE_OFFLINE {
+		s.report(done, "%s stays listed for now: the deletion waits until its app has a live instance.", job)
+	} else {
 		s.report(done, "Deleted %s.", job)
 	}
-	return err
+	return nil
 }
 
 func setShardDisabled(disabled bool) jobAction {
