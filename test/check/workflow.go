@@ -206,6 +206,8 @@ func (p *progress) advance(s *stepRun) error {
 		if err := p.add(s); err != nil {
 			return err
 		}
+	case p.stale: // it was killed before it could start again, and its old results are void
+		clear(p.results)
 	}
 	if s.succeeded() && len(p.results) < max(p.total, 1) {
 		return fmt.Errorf("it is said to have succeeded, with %d of %d shards done", len(p.results), p.total)
