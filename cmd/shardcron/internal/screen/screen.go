@@ -90,7 +90,8 @@ func Brief(text string) string {
 	const columns = 100
 	lines := Lines(text)
 	if len(lines) > 1 {
-		lines[0] = runewidth.Truncate(lines[0], columns/2, "") + " … " + strings.TrimSpace(lines[len(lines)-1])
+		last := " … " + strings.TrimSpace(lines[len(lines)-1])
+		lines[0] = runewidth.Truncate(lines[0], max(columns/2, columns-runewidth.StringWidth(last)), "") + last
 	}
 	return runewidth.Truncate(lines[0], columns, "…")
 }

@@ -58,8 +58,9 @@ func TestColumnsLineUpAroundWideCharacters(t *testing.T) {
 
 func TestBriefKeepsTheStartAndTheLastLine(t *testing.T) {
 	for text, want := range map[string]string{
-		strings.Repeat("京", 60):                       strings.Repeat("京", 49) + "…",
-		strings.Repeat("a", 60) + "\nb\n disk full\n": strings.Repeat("a", 50) + " … disk full",
+		strings.Repeat("京", 60):                                  strings.Repeat("京", 49) + "…",
+		strings.Repeat("a", 95) + "\nb\n disk full\n":            strings.Repeat("a", 88) + " … disk full",
+		strings.Repeat("a", 95) + "\n" + strings.Repeat("b", 95): strings.Repeat("a", 50) + " … " + strings.Repeat("b", 46) + "…",
 	} {
 		if got := Brief(text); got != want {
 			t.Errorf("got %q, want %q", got, want)
